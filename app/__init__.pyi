@@ -47,7 +47,9 @@ from .model.gadget import Gadget as Gadget
 from .model.gadget_builder import GadgetBuilder as GadgetBuilder
 from .model.matrix import Matrix as Matrix
 from .model.sbox import SBox as SBox
+from .model.upwb_ciphers import CIPHERS as CIPHERS
 from .model.upwb_ciphers import Cipher as Cipher
+from .model.upwb_commands import load_commands as load_commands
 from .runtime.budget import Budget as Budget
 from .runtime.cluster import on_cluster as on_cluster
 from .runtime.errors import GatewrightError as GatewrightError

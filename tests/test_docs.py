@@ -6,36 +6,71 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import gatewright
+from gatewright.cli.main import build_parser
 
 ROOT = Path(__file__).parents[1]
-PAGES = [
-    "README.md",
-    *(f"docs/{name}.md" for name in ("api", "synthesis", "certify", "reproduce", "check", "gadget-formats")),
-]
-BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+SHOWN_ONLY = ("text", "c")
+# Such a command is only parsed, unless GATEWRIGHT_SLOW_EXAMPLES is set.
+SLOW = "# takes minutes"
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_the_examples_of_a_page(cli, page):
+def examples(page):
+    return [block for block in BLOCK.findall(page.read_text()) if block[0] not in SHOWN_ONLY]
+
+
+def run_command(cli, line, shown):
+    """The output must start as the page shows it, where ``...`` stands for anything."""
+    program, *arguments = shlex.split(line, comments=True)
+    if program != "gatewright":
+        if shutil.which(program):
+            subprocess.run([program, *arguments], check=True)
+    elif SLOW in line and "GATEWRIGHT_SLOW_EXAMPLES" not in os.environ:
+        build_parser().parse_args(arguments)
+    else:
+        run = cli(*arguments)
+        assert run.status == (shown.startswith("refuted") or "exits 1" in line), f"{line}: {run.out}{run.err}"
+        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        assert doctest.OutputChecker().check_output(f"{shown.strip()}...", run.out, flags), (
+            f"{line}\n{run.out}"
+        )
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_the_examples_of_a_page(cli, capsys, page):
+    shutil.copytree(ROOT / "examples/manual", ".", dirs_exist_ok=True)
     shutil.copy(ROOT / "examples/demo/gatewright.toml", ".")
-    ran = 0
-    for language, text in BLOCK.findall((ROOT / page).read_text()):
-        if language == "toml" and text.startswith("# gatewright.toml"):
-            Path("gatewright.toml").write_text(text)
-        elif language == "python":
-            exec(text, {})
-            ran += 1
-        elif language in ("sh", "console"):
-            for command, shown in re.findall(r"^(?:\$ )?gatewright (.*)\n(refuted)?", text, re.MULTILINE):
-                run = cli(*shlex.split(command, comments=True))
-                assert run.status == (1 if shown else 0), f"{command}: {run.err}"
-                ran += 1
-    assert ran
+    for language, text in examples(page):
+        match language:
+            case "sh":
+                for line in text.splitlines():
+                    run_command(cli, line, "")
+            case "console":
+                for line, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
+                    run_command(cli, line, shown)
+            case "python":
+                exec(text, {})
+                capsys.readouterr()
+            case "toml" if text.startswith("# gatewright.toml"):
+                Path("gatewright.toml").write_text(text)
+            case "toml":
+                Path("example.toml").write_text(text)
+                run_command(cli, "gatewright certify example.toml", "proved")
+            case "slp":
+                Path("example.slp").write_text(text)
+                assert gatewright.read_circuit("example.slp").gates
+            case "sage":
+                Path("example.sage").write_text(text)
+                run_command(cli, "gatewright check example.sage --property ni", "proved")
+            case _:
+                pytest.fail(f"a block in '{language}' is neither run nor marked as text")
 
 
 def test_the_examples_in_the_docstrings(tmp_path, monkeypatch):
@@ -48,7 +83,7 @@ def test_the_examples_in_the_docstrings(tmp_path, monkeypatch):
 
 
 def test_every_link_between_pages_leads_to_a_file():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in PAGES:
         targets = re.findall(
             r"\]\((?!https?:)([^)#\s]+)(?:#[^)]*)?\)", re.sub(r"`[^`]*`", "", page.read_text())
         )

@@ -1,0 +1,3 @@
+module chi_bit(input a, b, c, output y);
+  assign y = a ^ (~b & c);
+endmodule
