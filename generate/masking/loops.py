@@ -87,6 +87,8 @@ class Routine(NamedTuple):
         The name and length of each array of its own.
     sharewise
         Whether it keeps share indices apart. Only then may its output be one of its inputs.
+    kept
+        The length of the array `KEPT`, which is meant for registers.
     """
 
     name: str
@@ -96,6 +98,10 @@ class Routine(NamedTuple):
     scratch: tuple[tuple[str, int], ...]
     body: tuple[Statement, ...]
     sharewise: bool = False
+    kept: int = 0
+
+
+KEPT = "kept"
 
 
 class Step(NamedTuple):

@@ -5,6 +5,7 @@ from itertools import chain
 
 from gatewright.generate.masking.loops import (
     INPUT,
+    KEPT,
     OUTPUT,
     Compute,
     Draw,
@@ -106,7 +107,9 @@ def _own_gates(build: GadgetBuilder, sharing: Shares) -> list[int]:
 
 
 def _run(build: GadgetBuilder, routine: Routine, inputs: Sequence[list[int]]) -> list[list[int]]:
-    memory: dict[str, dict[int, int]] = {name: {} for name in (*routine.outputs, *dict(routine.scratch))}
+    memory: dict[str, dict[int, int]] = {
+        name: {} for name in (KEPT, *routine.outputs, *dict(routine.scratch))
+    }
     for name, group in zip(routine.inputs, _groups(inputs, routine.boxes), strict=True):
         memory[name] = dict(enumerate(chain(*group)))
     temps: dict[int, int] = {}

@@ -1,10 +1,14 @@
 """Portable C99 for a polynomial masking scheme, printed statement for statement from its program."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import cast
 
 from gatewright.generate.masking.loops import (
     INPUT,
+    KEPT,
     OUTPUT,
     Compute,
     Draw,
@@ -19,7 +23,6 @@ from gatewright.generate.masking.loops import (
     statements,
 )
 from gatewright.generate.software.polynomial_c_field import FieldCode
-from gatewright.model.circuit import Op
 from gatewright.model.formats.bitsliced_c import c_identifier
 from gatewright.runtime.errors import InputError
 
@@ -118,6 +121,7 @@ def _function(routine: Routine, name: str, field: FieldCode) -> Iterator[str]:
         yield f"static void {name}({', '.join(parameters)})"
     yield "{"
     yield from (f"    uint8_t {array}[{length}];" for array, length in routine.scratch)
+    yield from [f"    uint8_t {KEPT}[{routine.kept}];"] * bool(routine.kept)
     yield from _block(routine.body, field)
     yield from (f"    gw_wipe({array}, {length});" for array, length in routine.scratch)
     yield from ["    return random;"] * draws
@@ -125,27 +129,34 @@ def _function(routine: Routine, name: str, field: FieldCode) -> Iterator[str]:
 
 
 def _block(body: Sequence[Statement], field: FieldCode) -> Iterator[str]:
-    for each in body:
-        if isinstance(each, Loop):
-            index = each.variable
-            yield f"    for (unsigned {index} = {_position(each.start)}; {index} < {each.stop}; {index}++) {{"
-            yield from (f"    {line}" for line in _block(each.body, field))
-            yield "    }"
-        elif isinstance(each, Store):
-            yield f"    {each.array}[{_position(each.position)}] = t{each.temp};"
+    reads = _reads(body)
+    for are_gates, group in groupby(body, lambda each: isinstance(each, Compute)):
+        run = list(group)
+        if are_gates:
+            lines = field.gates(cast(list[Compute], run), wanted=reads - _reads(run))
         else:
-            yield f"    const uint8_t t{each.temp} = {_value(each, field)};"
+            lines = (line for each in run for line in _statement(each, field))
+        yield from (f"    {line}" for line in lines)
 
 
-def _value(statement: Load | Draw | Compute, field: FieldCode) -> str:
-    if isinstance(statement, Load):
-        return f"{statement.array}[{_position(statement.position)}]"
-    if isinstance(statement, Draw):
-        return field.element("GATEWRIGHT_RANDOM()")
-    operands = [f"t{temp}" for temp in statement.operands]
-    if statement.op is Op.XOR:
-        return f"gw_opaque({' ^ '.join(operands)})"
-    return field.expression(statement.op, operands, statement.values)
+def _reads(body: Sequence[Statement]) -> Counter[int]:
+    stored = (each.temp for each in statements(body) if isinstance(each, Store))
+    operands = (temp for each in statements(body) if isinstance(each, Compute) for temp in each.operands)
+    return Counter([*stored, *operands])
+
+
+def _statement(each: Statement, field: FieldCode) -> Iterator[str]:
+    if isinstance(each, Loop):
+        index = each.variable
+        yield f"for (unsigned {index} = {_position(each.start)}; {index} < {each.stop}; {index}++) {{"
+        yield from _block(each.body, field)
+        yield "}"
+    elif isinstance(each, Store):
+        yield f"{each.array}[{_position(each.position)}] = t{each.temp};"
+    elif isinstance(each, Load):
+        yield f"const uint8_t t{each.temp} = {each.array}[{_position(each.position)}];"
+    else:
+        yield f"const uint8_t t{each.temp} = {field.element('GATEWRIGHT_RANDOM()')};"
 
 
 def _position(index: Index) -> str:

@@ -1,8 +1,9 @@
 """Arithmetic in GF(2^n) as C, for n up to 8. Nothing here branches on its operands."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from gatewright.generate.masking.loops import Compute
 from gatewright.model import gf2
 from gatewright.model.circuit import Op
 from gatewright.model.field import Field
@@ -47,7 +48,14 @@ class FieldCode:
         """The low bits of a byte."""
         return f"(uint8_t)({byte} & {self._field.size - 1:#x})"
 
+    def gates(self, gates: Sequence[Compute], wanted: Iterable[int]) -> Iterator[str]:
+        """The statements for gates that follow one another. Later statements read the ``wanted`` ones."""
+        for temp, op, operands, values in gates:
+            yield f"const uint8_t t{temp} = {self.expression(op, [f't{each}' for each in operands], values)};"
+
     def expression(self, op: Op, operands: Sequence[str], values: tuple[int, ...]) -> str:
+        if op is Op.XOR:
+            return f"gw_opaque({' ^ '.join(operands)})"
         if op is Op.AND:
             self._multiplies = True
             return f"gw_multiply({', '.join(operands)})"

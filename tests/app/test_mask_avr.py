@@ -1,10 +1,20 @@
+import re
+
 import pytest
 
 from gatewright.api import mask_avr as module
 from gatewright.api.certify import certify
 from gatewright.api.mask_avr import mask_avr, operation_cycles
 from gatewright.api.mask_output import write_files
+from gatewright.generate.masking.loops import INPUT, OUTPUT, Compute, Program, Step
+from gatewright.generate.masking.registers import hoisted, unrolled
+from gatewright.generate.masking.routines import quadratic
+from gatewright.generate.masking.schemes import plan_scheme
+from gatewright.generate.masking.unroll import unroll
+from gatewright.model.circuit import Op
 from gatewright.model.field import Field
+from gatewright.model.formats.sage_writer import format_sage
+from gatewright.model.formats.tables import load_sbox
 from gatewright.model.sbox import SBox
 from gatewright.runtime import avr
 from gatewright.runtime.budget import Budget
@@ -56,14 +66,48 @@ def test_code_runs_and_is_certified(sbox, shares, options, tmp_path):
 @needs_simavr
 def test_wrong_code_is_caught(monkeypatch):
     original = module.format_avr_c
-    monkeypatch.setattr(module, "format_avr_c", lambda *given: original(*given).replace(" ^ ", " | ", 1))
+    monkeypatch.setattr(module, "format_avr_c", lambda *given: original(*given).replace("eor %0", "or %0"))
     with pytest.raises(InternalError, match="wrong value"):
         mask_avr("present", 2)
 
 
 @needs_simavr
-def test_type2_is_cheaper_than_type3():
-    assert 8 < operation_cycles("type2", 2) < operation_cycles("type3", 2) < operation_cycles("type3", 3)
+@pytest.mark.parametrize(("operation", "printed"), [("type2", (61, 152)), ("type3", (146, 430))])
+def test_operations_take_fewer_cycles_than_in_gps_table_5(operation, printed):
+    assert 8 < operation_cycles(operation, 2) < printed[0] < operation_cycles(operation, 3) < printed[1]
+
+
+@pytest.mark.parametrize("rewrite", [hoisted, unrolled])
+@pytest.mark.parametrize("scheme", ["rp10", "common-shares", "gps-common-shares"])
+@pytest.mark.parametrize("shares", [2, 3, 6])
+def test_keeping_values_in_registers_changes_no_gate(rewrite, scheme, shares):
+    program = plan_scheme(scheme, load_sbox("aes"), shares, 2, Budget())
+    steps = tuple(step._replace(routine=rewrite(step.routine)) for step in program.steps)
+    assert steps != program.steps or (rewrite, shares) == (hoisted, 2)
+    assert format_sage(unroll(program._replace(steps=steps))) == format_sage(unroll(program))
+
+
+def test_look_ups_form_only_the_sums_of_the_proved_program():
+    routine = quadratic(3, 1, tuple(Field.of_degree(8).power(x, 5) for x in range(256)))
+    program = Program("f", Field.of_degree(8), 3, 1, 1, (Step(routine, (OUTPUT,), (INPUT,)),))
+    routine = unrolled(routine)
+    sums = {each.temp: {each.temp} for each in routine.body}
+    indices = {}
+    for gate in (each for each in routine.body if isinstance(each, Compute)):
+        if gate.op is Op.XOR:
+            sums[gate.temp] = sums[gate.operands[0]] ^ sums[gate.operands[1]]
+        else:
+            indices[gate.temp] = sums[gate.operands[0]]
+    looked_up, pointer = {}, None
+    for operation, temp in re.findall(
+        r"(mov|eor|lpm) (?:r30, )?%\[t(\d+)\]", module.format_avr_c(program, "f")
+    ):
+        if operation == "lpm":
+            looked_up[int(temp)] = pointer
+        else:
+            pointer = {int(temp)} ^ (pointer if operation == "eor" else set())
+            assert pointer in sums.values()
+    assert looked_up == indices
 
 
 def test_without_the_tools_the_code_is_still_made(monkeypatch, tmp_path):
