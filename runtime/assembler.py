@@ -2,16 +2,16 @@
 
 import io
 import re
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.errors import InputError, ToolError
 from gatewright.runtime.files import MEGABYTE, read_bytes
+from gatewright.runtime.tools import run_tool
 
 #: The compiler's options for each processor.
 PROCESSORS = {
@@ -44,9 +44,9 @@ class Image(NamedTuple):
 
     def read(self, address: int, length: int) -> bytes:
         """At most ``length`` bytes, up to the end of the section."""
-        for start, content in self.sections.items():
-            if start <= address < start + len(content):
-                return content[address - start : address - start + length]
+        for base, content in self.sections.items():
+            if base <= address < base + len(content):
+                return content[address - base : address - base + length]
         return b""
 
     def entry(self, name: str) -> int:
@@ -62,9 +62,10 @@ def require_tools() -> None:
         raise ToolError(f"ARM code needs {', '.join(missing)}: pip install '.[arm]' in Gatewright's folder")
 
 
-def build(files: Sequence[Path], processor: str) -> Image:
+def build(files: Sequence[Path], processor: str, budget: Budget | None = None) -> Image:
     """Link assembly files, C files and ELF objects. A linked ELF file, given alone, is read as it is."""
     require_tools()
+    budget = start(budget)
     if processor not in PROCESSORS:
         raise InputError(f"the target must be one of {', '.join(PROCESSORS)}, not '{processor}'")
     with TemporaryDirectory() as folder:
@@ -72,7 +73,7 @@ def build(files: Sequence[Path], processor: str) -> Image:
         for number, file in enumerate(files):
             content, draft = read_bytes(file, MAX_FILE_BYTES), Path(folder, f"{number}.o")
             if not content.startswith(_ELF_MAGIC):
-                _translate(file, draft, processor)
+                _translate(file, draft, processor, budget)
             elif len(files) == 1 and content[16:17] == b"\2":
                 return _read_image(content, file, processor)
             else:
@@ -80,7 +81,7 @@ def build(files: Sequence[Path], processor: str) -> Image:
             objects.append(str(draft))
         linked = Path(folder, "linked.elf")
         layout = ["--image-base=0", f"-Ttext={CODE_ADDRESS:#x}", "--entry=0"]
-        _run(["ld.lld", *layout, *objects, "-o", str(linked)], files[0])
+        _run(["ld.lld", *layout, *objects, "-o", str(linked)], files[0], budget)
         return _read_image(linked.read_bytes(), files[0], processor)
 
 
@@ -90,34 +91,32 @@ def build_text(assembly: str, processor: str) -> Image:
         return build([source], processor)
 
 
-def _translate(source: Path, output: Path, processor: str) -> None:
+def _translate(source: Path, output: Path, processor: str, budget: Budget) -> None:
     language = ["-O2", "-ffreestanding"] if source.suffix == ".c" else ["-x", "assembler-with-cpp"]
     path = source.resolve()
-    options = [*PROCESSORS[processor], *language, "-I", str(path.parent), "-isystem", str(_zig_headers())]
-    _run(["clang", *options, "-c", str(path), "-o", str(output)], source)
+    options = [
+        *PROCESSORS[processor],
+        *language,
+        "-I",
+        str(path.parent),
+        "-isystem",
+        str(_zig_folder() / "lib/include"),
+    ]
+    _run(["clang", *options, "-c", str(path), "-o", str(output)], source, budget)
 
 
-def _zig_headers() -> Path:
+def _zig_folder() -> Path:
     spec = find_spec("ziglang")
     assert spec is not None
-    return Path(str(spec.origin)).parent / "lib" / "include"
+    return Path(str(spec.origin)).parent
 
 
-def _run(arguments: Sequence[str], source: Path) -> None:
-    # With -P, no Python file in the user's folder can be imported.
-    command = [sys.executable, "-P", "-m", "ziglang", *arguments]
-    try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS
-        )
-    except subprocess.TimeoutExpired as error:
-        raise ToolError(f"{arguments[0]} did not finish {source} in {_TIMEOUT_SECONDS} s") from error
-    if done.returncode:
-        output = done.stderr.decode(errors="replace")
-        if error_line := _ERROR.search(output):
-            file, line, cause = error_line.groups()
-            raise InputError(cause, file or source, int(line or 0) or None)
-        raise ToolError(f"{arguments[0]} ended with status {done.returncode}: {output[-300:].strip()}")
+def _run(arguments: Sequence[str], source: Path, budget: Budget) -> None:
+    finished = run_tool([str(_zig_folder() / "zig"), *arguments], None, budget, _TIMEOUT_SECONDS)
+    if finished.status and (error_line := _ERROR.search(finished.output)):
+        file, line, cause = error_line.groups()
+        raise InputError(cause, file or source, int(line or 0) or None)
+    finished.checked(arguments[0])
 
 
 def _read_image(content: bytes, source: Path, processor: str) -> Image:

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError, ToolError
+from gatewright.runtime.tools import run_tool
 
 CHIP = "atmega644p"
 RAM_BYTES, FLASH_BYTES = 4096, 65536
@@ -170,21 +170,4 @@ def _read_run(printed: str, code_bytes: int) -> Run:
 
 
 def _tool(command: Sequence[str], folder: str, budget: Budget) -> str:
-    budget.check()
-    try:
-        done = subprocess.run(
-            command,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            timeout=min(_TIMEOUT_SECONDS, budget.remaining()),
-        )
-    except subprocess.TimeoutExpired as error:
-        budget.check()
-        raise ToolError(f"{command[0]} did not finish in {_TIMEOUT_SECONDS} s") from error
-    printed = done.stdout.decode(errors="replace")
-    if done.returncode:
-        budget.check()
-        raise ToolError(f"{command[0]} ended with status {done.returncode}: {printed[-300:].strip()}")
-    return printed
+    return run_tool(command, folder, budget, _TIMEOUT_SECONDS).checked(command[0])

@@ -1,15 +1,13 @@
 """Icarus Verilog in child processes. No other module drives it."""
 
 import shutil
-import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import ToolError
-
-_POLL_SECONDS = 0.2
+from gatewright.runtime.tools import run_tool
 
 
 def require_icarus() -> None:
@@ -25,29 +23,7 @@ def simulate(files: Mapping[str, str], top: str, budget: Budget) -> list[str]:
         for name, text in files.items():
             (folder / name).write_text(text, encoding="utf-8")
         sources = [name for name in files if name.endswith(".v")]
-        _run(["iverilog", "-g2005", "-s", top, "-o", "bench.vvp", *sources], folder, budget)
-        return _run(["vvp", "-n", "bench.vvp"], folder, budget).splitlines()
-
-
-def _run(command: Sequence[str], folder: Path, budget: Budget) -> str:
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    ) as child:
-        try:
-            while True:
-                try:
-                    output, _ = child.communicate(timeout=_POLL_SECONDS)
-                    break
-                except subprocess.TimeoutExpired:
-                    budget.check()
-        finally:
-            child.kill()
-    budget.check()
-    if child.returncode:
-        raise ToolError(f"{command[0]} ended with status {child.returncode}: {output[-300:].strip()}")
-    return output
+        run_tool(["iverilog", "-g2005", "-s", top, "-o", "bench.vvp", *sources], folder, budget).checked(
+            "iverilog"
+        )
+        return run_tool(["vvp", "-n", "bench.vvp"], folder, budget).checked("vvp").splitlines()

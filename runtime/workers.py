@@ -2,7 +2,9 @@
 
 import math
 import os
+import shutil
 import signal
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -16,6 +18,7 @@ from concurrent.futures import (
     wait,
 )
 from contextlib import contextmanager
+from functools import cache
 from itertools import islice
 from typing import TypeVar
 
@@ -122,7 +125,8 @@ def _executor(budget: Budget, threads: bool, busy: Callable[[], bool]) -> Iterat
         # Unlike the standard pool, loky needs no __main__ guard in users' scripts and can kill its workers.
         from loky import get_reusable_executor
 
-        processes = get_reusable_executor(budget.workers, initializer=_start_worker, initargs=(os.getpid(),))
+        setting = os.getpid(), _scratch_folder(os.getpid()).name
+        processes = get_reusable_executor(budget.workers, initializer=_start_worker, initargs=setting)
         try:
             yield processes
         finally:
@@ -130,13 +134,21 @@ def _executor(budget: Budget, threads: bool, busy: Callable[[], bool]) -> Iterat
                 processes.shutdown(kill_workers=True)
 
 
-def _start_worker(parent: int) -> None:
+@cache
+def _scratch_folder(_owner: int) -> tempfile.TemporaryDirectory[str]:
+    """A worker that is killed cannot remove its temporary files, so its parent does, at exit."""
+    return tempfile.TemporaryDirectory(prefix="gatewright-", ignore_cleanup_errors=True)
+
+
+def _start_worker(parent: int, scratch: str) -> None:
     """Leave Ctrl-C to the parent, and never outlive it."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(1)
+        shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
+    tempfile.tempdir = scratch
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

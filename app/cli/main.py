@@ -1,17 +1,19 @@
 """Parse the arguments, run one command, and turn its result or error into output and an exit status."""
 
 import gc
+import io
 import json
 import logging
 import os
 import pkgutil
+import signal
 import sys
 import traceback
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import import_module
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 from gatewright.cli import commands
 from gatewright.cli.options import Outcome
@@ -58,17 +60,20 @@ def main(argv: Sequence[str]) -> int:
         arguments = build_parser().parse_args(argv)
         wants_json = arguments.json
         outcome = _run_command(arguments)
+        _print(json.dumps(outcome.json) if wants_json else outcome.text, sys.stdout)
     except GatewrightError as error:
         return _fail(str(error), error.exit_status, wants_json)
     except KeyboardInterrupt:
         return _fail("interrupted", UndecidedError.exit_status, wants_json)
     except MemoryError:
         return _fail("out of memory", UndecidedError.exit_status, wants_json)
+    except OSError as error:
+        # Such as a full disk under a temporary file.
+        return _fail(str(error), GatewrightError.exit_status, wants_json)
     except Exception as error:
         # Python's own status for a crash is 1, which here would mean "refuted".
         traceback.print_exc()
         return _fail(f"internal fault: {error!r}", InternalError.exit_status, wants_json)
-    _print(json.dumps(outcome.json) if wants_json else outcome.text)
     return outcome.exit_status
 
 
@@ -79,6 +84,12 @@ def run() -> NoReturn:
     logging.getLogger("gatewright").setLevel(logging.INFO)
     # Importing Numba makes many objects and no garbage. Scanning them, then and at exit, slows small jobs.
     gc.set_threshold(100_000)
+    # A job that is cancelled unwinds, and so ends its child processes and removes its drafts.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A name that the terminal's encoding lacks must not end a run whose work is done.
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     exit_status = main(sys.argv[1:])
     gc.freeze()
     sys.exit(exit_status)
@@ -99,15 +110,20 @@ def _run_command(arguments: Namespace) -> Outcome:
 
 
 def _fail(message: str, exit_status: int, wants_json: bool) -> int:
-    print(f"gatewright: {message}", file=sys.stderr)
+    with suppress(InputError):
+        _print(f"gatewright: {message}", sys.stderr)
     if wants_json:
-        _print(json.dumps({"error": message}))
+        with suppress(InputError):
+            _print(json.dumps({"error": message}), sys.stdout)
     return exit_status
 
 
-def _print(text: str) -> None:
+def _print(text: str, stream: TextIO) -> None:
     try:
-        print(text, flush=True)
-    except BrokenPipeError:
-        # The reader has left, as `head` does. The flush at exit must not fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        print(text, file=stream, flush=True)
+    except OSError as error:
+        # The flush at exit must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # A reader may leave early, as `head` does.
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"cannot be written: {error.strerror}", "standard output") from error

@@ -1,0 +1,70 @@
+"""Outside programs as child processes, which never outlive the budget or the call."""
+
+import math
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from gatewright.runtime.budget import Budget
+from gatewright.runtime.errors import ToolError
+from gatewright.runtime.files import FilePath
+
+POLL_SECONDS = 0.1
+
+
+class Finished(NamedTuple):
+    status: int
+    #: Standard output and standard error, as they came.
+    output: str
+
+    def checked(self, name: str) -> str:
+        """The output of a run that succeeded."""
+        if self.status:
+            ending = (
+                f"was killed by signal {-self.status}"
+                if self.status < 0
+                else f"ended with status {self.status}"
+            )
+            raise ToolError(f"{name} {ending}: {self.output[-300:].strip()}".removesuffix(": "))
+        return self.output
+
+
+def run_tool(
+    command: Sequence[str], folder: FilePath | None, budget: Budget, most_seconds: float = math.inf
+) -> Finished:
+    """Run a program to its end. ``most_seconds`` guards against a hang where the budget has no limit."""
+    budget.check()
+    give_up = time.monotonic() + most_seconds
+    with subprocess.Popen(
+        command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as child:
+        try:
+            while time.monotonic() < give_up:
+                with suppress(subprocess.TimeoutExpired):
+                    output, _ = child.communicate(timeout=POLL_SECONDS)
+                    break
+                budget.check()
+            else:
+                raise ToolError(f"{Path(command[0]).name} did not finish in {most_seconds:g} s")
+        finally:
+            end(child)
+    # Ctrl-C at a terminal reaches the child too, and what it printed until then is not its answer.
+    budget.check()
+    return Finished(child.returncode, output.decode(errors="replace"))
+
+
+def end(child: subprocess.Popen[bytes]) -> None:
+    """Kill a child that is still running, and whatever it has started, as a compiler's driver does."""
+    if child.poll() is None:
+        import psutil
+
+        with suppress(psutil.NoSuchProcess):
+            descendants = psutil.Process(child.pid).children(recursive=True)
+            child.kill()
+            for process in descendants:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        child.wait()
