@@ -15,7 +15,6 @@ import sys
 def await_run() -> list[str]:
     """Serve until the input ends. It returns only in a fork, with the commands to run there."""
     for line in sys.stdin:
-        commands: list[str]
         commands, folder, log = json.loads(line)
         closes_with_fork, held_by_fork = os.pipe()
         if not (fork := os.fork()):
@@ -23,7 +22,7 @@ def await_run() -> list[str]:
             for source, descriptor in (os.open(os.devnull, os.O_RDONLY), 0), (output, 1), (output, 2):
                 os.dup2(source, descriptor)
             os.chdir(folder)
-            return commands
+            return list(commands)
         os.close(held_by_fork)
         # Input during a run can only be its end: the client has cancelled the run, or has died.
         if cancelled := 0 in select.select([0, closes_with_fork], [], [])[0]:
@@ -37,6 +36,8 @@ def await_run() -> list[str]:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Python ignores the limit on file size, and Yosys would not notice that a write had failed.
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     from pyosys import libyosys
 
     script = await_run()

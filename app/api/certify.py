@@ -1,17 +1,22 @@
 """The CI gate: prove every claim of a manifest from the files as they are now."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from gatewright.api.claims import Claim, Finding
+from gatewright.api.claims import Claim, Finding, Obligation, settled
 from gatewright.api.manifest import DEFAULT_NAME, kinds_of, read_manifest
 from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.errors import InputError, UndecidedError
 from gatewright.runtime.files import FilePath, check_writable, write_atomically
 from gatewright.runtime.workers import run_tasks
 from gatewright.verify.verdict import Verdict
+
+# With fewer claims, the cores are better spent inside each proof.
+_MANY_CLAIMS = 8
 
 
 @dataclass(frozen=True)
@@ -71,17 +76,10 @@ def certify(
     if junit is not None:
         check_writable(junit)
     path, claims = read_manifest(manifest)
-    prove = partial(_prove, path)
-    # With few claims, the cores are better spent inside each proof. A cluster's workers cannot see the
-    # files, so they too get the tasks inside each proof.
-    if len(claims) >= 4 * budget.workers and budget.executor is None:
-        outcomes = run_tasks(prove, enumerate(claims), budget, ordered=False)
-    else:
-        outcomes = (prove(task, budget) for task in enumerate(claims))
     results: dict[int, ClaimResult] = {}
     unfinished = "not decided"
     try:
-        for position, result in outcomes:
+        for position, result in _prove_all(path, claims, budget):
             results[position] = result
             budget.report(f"{len(results)} of {len(claims)} claims", len(results) / len(claims))
     except UndecidedError as error:
@@ -101,21 +99,74 @@ def certify(
 
 
 def prove_claim(manifest: Path, line: int | None, claim: Claim, budget: Budget) -> ClaimResult:
-    started = time.perf_counter()
-    findings: list[Finding] = []
+    return _read(manifest, line, claim, budget).prove(budget)
+
+
+def _prove_all(
+    manifest: Path, claims: Sequence[tuple[int | None, Claim]], budget: Budget
+) -> Iterator[tuple[int, ClaimResult]]:
+    """Each claim's position and result, as they come."""
+    if (
+        len(claims) < _MANY_CLAIMS
+        or budget.workers == 1
+        or (budget.executor and len(claims) < budget.workers)
+    ):
+        return enumerate(prove_claim(manifest, *entry, budget) for entry in claims)
+    if budget.executor is not None:
+        # A cluster's workers cannot see the files.
+        read = (_read(manifest, *entry, budget) for entry in claims)
+        return run_tasks(_prove_remotely, enumerate(read), budget, ordered=False)
+    at_once = min(budget.workers, len(claims))
+    prove = partial(_prove_locally, manifest, budget.workers // at_once)
+    return run_tasks(prove, enumerate(claims), replace(budget, jobs=at_once), ordered=False)
+
+
+def _prove_locally(
+    manifest: Path, jobs: int, task: tuple[int, tuple[int | None, Claim]], budget: Budget
+) -> tuple[int, ClaimResult]:
+    return task[0], prove_claim(manifest, *task[1], replace(budget, jobs=jobs))
+
+
+def _prove_remotely(task: tuple[int, "_ReadClaim"], budget: Budget) -> tuple[int, ClaimResult]:
+    return task[0], task[1].prove(budget)
+
+
+@dataclass(frozen=True)
+class _ReadClaim:
+    name: str
+    manifest: Path
+    line: int | None
+    obligations: tuple[Obligation, ...]
+    reading_seconds: float
+
+    def prove(self, budget: Budget) -> ClaimResult:
+        started = time.perf_counter() - self.reading_seconds
+        findings: list[Finding] = []
+        for obligation in self.obligations:
+            try:
+                with _blamed_on(self.manifest, self.line):
+                    findings += obligation(budget) or [Finding(Verdict.UNKNOWN, "nothing was checked")]
+            except UndecidedError as error:
+                findings.append(Finding(Verdict.UNKNOWN, str(error)))
+        return ClaimResult(self.name, tuple(findings), time.perf_counter() - started)
+
+
+def _read(manifest: Path, line: int | None, claim: Claim, budget: Budget) -> _ReadClaim:
+    started, obligations = time.perf_counter(), []
     for kind in kinds_of(claim.values):
         try:
-            budget.check()
-            findings += kind.prove(claim, budget) or [Finding(Verdict.UNKNOWN, "nothing was checked")]
+            with _blamed_on(manifest, line):
+                budget.check()
+                obligations.append(kind.read(claim, budget))
         except UndecidedError as error:
-            findings.append(Finding(Verdict.UNKNOWN, str(error)))
-        except InputError as error:
-            raise InputError(str(error), manifest, line) from error
-    return ClaimResult(claim.name, tuple(findings), time.perf_counter() - started)
+            obligations.append(settled(Finding(Verdict.UNKNOWN, str(error))))
+    return _ReadClaim(claim.name, manifest, line, tuple(obligations), time.perf_counter() - started)
 
 
-def _prove(
-    manifest: Path, task: tuple[int, tuple[int | None, Claim]], budget: Budget
-) -> tuple[int, ClaimResult]:
-    position, (line, claim) = task
-    return position, prove_claim(manifest, line, claim, budget)
+@contextmanager
+def _blamed_on(manifest: Path, line: int | None) -> Iterator[None]:
+    """Put the claim's place before that of the file at fault."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error), manifest, line) from error

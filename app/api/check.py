@@ -218,23 +218,27 @@ def _statement(
 def _claimed_function(
     gadget: Gadget, computes: str | Path | Circuit | SBox | None, folder: FilePath | None
 ) -> tuple[str, Function] | None:
-    if computes is None:
-        return (gadget.computes, function_of_equations(gadget.computes, gadget)) if gadget.computes else None
-    if isinstance(computes, str | Path):
-        text = str(computes)
-        is_equation = not set(text).isdisjoint("=+*&^~") or text.strip() in gadget.argument_names
-        if isinstance(computes, str) and is_equation and not os.access(Path(folder or "", text), os.F_OK):
-            return text, function_of_equations(text, gadget)
-        computes = _load_reference(computes, folder)
-    return computes.name, function_of(computes, gadget)
+    reference = load_reference(gadget, computes, folder)
+    if isinstance(reference, Circuit | SBox):
+        return reference.name, function_of(reference, gadget)
+    equations = reference or gadget.computes
+    return (equations, function_of_equations(equations, gadget)) if equations else None
 
 
-def _load_reference(source: str | Path, folder: FilePath | None) -> Circuit | SBox:
+def load_reference(
+    gadget: Gadget, computes: str | Path | Circuit | SBox | None, folder: FilePath | None
+) -> str | Circuit | SBox | None:
+    """The circuit or the S-box that ``computes`` names. Equations stay text."""
+    if not isinstance(computes, str | Path):
+        return computes
+    text, path = str(computes), Path(folder or "", computes)
+    is_equation = not set(text).isdisjoint("=+*&^~") or text.strip() in gadget.argument_names
+    if isinstance(computes, str) and is_equation and not os.access(path, os.F_OK):
+        return text
     from gatewright.model.formats.circuits import is_circuit_file, read_circuit
     from gatewright.model.formats.tables import load_sbox
 
-    path = Path(folder or "", source)
-    return read_circuit(path) if is_circuit_file(path) else load_sbox(source, folder=folder)
+    return read_circuit(path) if is_circuit_file(path) else load_sbox(computes, folder=folder)
 
 
 def _result(

@@ -1,9 +1,11 @@
 """Against a real scheduler and two worker processes, all on the loopback address."""
 
 import os
+import shutil
 import signal
 import socket
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -45,6 +47,36 @@ def test_a_cluster_gives_the_local_result(cli, cluster, tmp_path, command):
     remote = cli(*command, "--scheduler", cluster.scheduler_address)
     assert tasks_run(cluster) > before
     assert (remote.status, remote.out) == (0, cli(*command, "--jobs", 1).out)
+
+
+EVERY_KIND = """
+claim = [
+    {file = "pipelined.v", equals = "chi.slp", latency = 2},
+    {file = "chi.slp", max_and = 2},
+    {file = "dom.v", liberty = "cells.lib", property = "ni", computes = "and.slp", roles = ROLES},
+    {sbox = "chi.slp", min_and = 3},
+    {sbox = "present", min_and = 4, proof = "present.drat"},
+    {matrix = [[1, 1, 1], [1, 1, 0]], min_xor = 2},
+    {file = "unit/mixcolumns.v", unit = "mixcolumns", width = 16},
+    {routine = "masked_chi", file = "arm/masked_chi.S", target = "cortex-m4", shares = 2, SIZES},
+]
+""".replace("ROLES", '{a = "0_[1:0]", b = "1_[1:0]", r = "refresh", c = "0_[1:0]"}').replace(
+    "SIZES", 'random_words = 3, computes = "chi.slp"'
+)
+
+
+def test_workers_prove_every_kind_of_claim_without_its_files(cli, cluster):
+    shutil.copytree(Path(__file__).parents[2] / "examples/manual", ".", dirs_exist_ok=True)
+    Path("and.slp").write_text("c = a & b\n")
+    Path("gatewright.toml").write_text(EVERY_KIND)
+    cli("bound", "present", "--proof", "present.drat")
+    cli("rtl", "mixcolumns", "--width", 16, "-o", "unit")
+    cli("mask", "chi.slp", "--shares", 2, "--target", "cortex-m4", "-o", "arm")
+    before = tasks_run(cluster)
+    remote = cli("certify", "--scheduler", cluster.scheduler_address)
+    assert remote.out.endswith("7 proved, 1 refuted\n"), remote.err
+    assert tasks_run(cluster) == before + 8
+    assert remote.out == cli("certify", "--jobs", 1).out
 
 
 def test_the_part_of_a_killed_worker_is_searched_again(cluster):

@@ -6,17 +6,22 @@ A module defines:
     Every key that it reads besides ``name``, with the type or types of the value.
 ``TRIGGERS``
     The keys that state something to prove. A claim goes to every module of which it has a trigger.
-``prove(claim, budget) -> list[Finding]``
+``read(claim, budget) -> Obligation``
     Reads the files as they are now, and raises `InputError` if it cannot.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 from gatewright.verify.verdict import Verdict
+
+#: How a claim's S-box table is read: the fields of ``TableOptions``.
+TABLE_KEYS = {"outputs": int, "base": int, "digits": int, "layout": str}
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,17 @@ class Claim:
     def path(self, key: str) -> Path:
         return self.folder / str(self.require(key))
 
+    def paths(self, key: str) -> list[Path]:
+        """The files of a key that names one, lists several, or is left out."""
+        names = self.values.get(key, [])
+        names = [names] if isinstance(names, str) else names
+        if not all(isinstance(name, str) for name in names):
+            raise InputError(f"'{key}' must list file names")
+        return [self.folder / name for name in names]
+
+    def given(self, *keys: str) -> dict[str, Any]:
+        return {key: self.values[key] for key in keys if key in self.values}
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -45,3 +61,16 @@ class Finding:
     summary: str
     #: Further keys for the JSON report, such as ``counterexample``.
     details: Mapping[str, object] = field(default_factory=dict)
+
+
+#: What is left to prove once a claim's files are read. It pickles and opens no file, to run anywhere.
+Obligation = Callable[[Budget], list[Finding]]
+
+
+def settled(*findings: Finding) -> Obligation:
+    """For what the reading has decided already."""
+    return partial(_known, findings)
+
+
+def _known(findings: tuple[Finding, ...], _budget: Budget) -> list[Finding]:
+    return list(findings)

@@ -2,9 +2,8 @@
 
 from dataclasses import fields
 from functools import partial
-from pathlib import Path
 
-from gatewright.api.claims import Claim, Finding
+from gatewright.api.claims import TABLE_KEYS, Claim, Finding, Obligation, settled
 from gatewright.api.equiv import Task, label_of, per_operand
 from gatewright.api.operands import circuit_path, load_design
 from gatewright.model.design import Design
@@ -35,10 +34,7 @@ _COMPARISON_KEYS = {
     "reset": str,
     "hold": bool,
     "schedule": list,
-    "outputs": int,
-    "base": int,
-    "digits": int,
-    "layout": str,
+    **TABLE_KEYS,
 }
 KEYS = {
     "file": str,
@@ -52,28 +48,22 @@ KEYS = {
 TRIGGERS = ("equals", *_BOUNDS)
 
 
-def prove(claim: Claim, budget: Budget) -> list[Finding]:
+def read(claim: Claim, budget: Budget) -> Obligation:
     values = claim.values
-    reading = ReadOptions(liberty=_paths(claim, "liberty"), sources=_paths(claim, "sources"), budget=budget)
+    reading = ReadOptions(liberty=claim.paths("liberty"), sources=claim.paths("sources"), budget=budget)
     words = per_operand(values.get("bit_order"), (True, False), "bit orders")
     orders = [check_bit_order(word or "lsb") for word in words]
     design = read_design(claim.path("file"), **reading | {"top": values.get("top")})
-    bounds = [_bound(design, key, values[key]) for key in _BOUNDS if key in values]
+    bounds = [_bound(design, key, limit) for key, limit in claim.given(*_BOUNDS).items()]
     if "equals" in values:
-        return [_comparison(claim, design, orders, reading, budget), *bounds]
-    if idle := sorted(values.keys() & _COMPARISON_KEYS.keys()):
+        check_engine(engine := values.get("engine", "auto").lower())
+        task = _comparison(claim, design, orders, reading)
+        return partial(_compare, task, engine, values.get("cross_check", False), bounds)
+    if idle := sorted(claim.given(*_COMPARISON_KEYS)):
         raise InputError(f"the key '{idle[0]}' has no effect without equals")
     with located(claim.path("file")):
         design.require_defined(partial(find_one, budget=budget))
-    return bounds
-
-
-def _paths(claim: Claim, key: str) -> list[Path]:
-    names = claim.values.get(key, [])
-    names = [names] if isinstance(names, str) else names
-    if not all(isinstance(name, str) for name in names):
-        raise InputError(f"'{key}' must list file names")
-    return [claim.folder / name for name in names]
+    return settled(*bounds)
 
 
 def _bound(design: Design, key: str, limit: int) -> Finding:
@@ -86,15 +76,10 @@ def _bound(design: Design, key: str, limit: int) -> Finding:
     return Finding(Verdict.REFUTED, f"{title} {actual} is above {key} = {limit}", {attribute: actual})
 
 
-def _comparison(
-    claim: Claim, design: Design, orders: list[str], reading: ReadOptions, budget: Budget
-) -> Finding:
+def _comparison(claim: Claim, design: Design, orders: list[str], reading: ReadOptions) -> Task:
     values, target = claim.values, claim.values["equals"]
-    check_engine(engine := values.get("engine", "auto").lower())
-    options = TableOptions(
-        **{field.name: values[field.name] for field in fields(TableOptions) if field.name in values}
-    )
-    wiring = Wiring(**{field.name: values[field.name] for field in fields(Wiring) if field.name in values})
+    options = TableOptions(**claim.given(*TABLE_KEYS))
+    wiring = Wiring(**claim.given(*(field.name for field in fields(Wiring))))
     path = circuit_path(target, claim.folder)
     if (
         path
@@ -103,6 +88,11 @@ def _comparison(
     ):
         raise InputError("the claim compares a file with itself, which proves nothing")
     reference = load_design(target, options, claim.folder, **reading | {"top": values.get("equals_top")})
-    task = Task([design, reference], [values["file"], label_of(target, reference)], orders, wiring)
-    result = task.decide(budget, engine, cross_check=values.get("cross_check", False))
-    return Finding(result.verdict, result.summary, result.details())
+    return Task([design, reference], [values["file"], label_of(target, reference)], orders, wiring)
+
+
+def _compare(
+    task: Task, engine: str, cross_check: bool, bounds: list[Finding], budget: Budget
+) -> list[Finding]:
+    result = task.decide(budget, engine, cross_check=cross_check)
+    return [Finding(result.verdict, result.summary, result.details()), *bounds]

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
-from gatewright.api.claims import Claim, Finding
+from gatewright.api.claims import Claim, Finding, Obligation
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import located
 
 if TYPE_CHECKING:
+    from gatewright.model.circuit import Circuit
+    from gatewright.model.gadget import Gadget
+    from gatewright.model.sbox import SBox
     from gatewright.runtime.assembler import Image
     from gatewright.verify.machine.routine import Result, Specification
 
@@ -32,22 +36,25 @@ KEYS = {
 TRIGGERS = ("routine",)
 
 
-def prove(claim: Claim, budget: Budget) -> list[Finding]:
+def read(claim: Claim, budget: Budget) -> Obligation:
     from gatewright.runtime.assembler import build, require_tools
-    from gatewright.verify.machine.routine import check_routine
 
     require_tools()
     claimed = _specification(claim, budget)
     name = claim.require("routine")
-    linked = claim.values.get("link", [])
-    others = [claim.folder / str(name) for name in ([linked] if isinstance(linked, str) else linked)]
-    image = build([claim.path("file"), *others], claim.require("target").lower())
+    image = build([claim.path("file"), *claim.paths("link")], claim.require("target").lower(), budget)
     if claimed.interface.random_address is not None and image.read(claimed.interface.random_address, 4):
         raise InputError("'random_address' lies inside the code")
     with located(claim.path("file")):
         image.entry(name)
     if "program" in claim.values:
-        return _prove_compiled(claim, image, claimed, budget)
+        return _read_program(claim, image, claimed)
+    return partial(_prove_bitsliced, image, name, claimed)
+
+
+def _prove_bitsliced(image: "Image", name: str, claimed: "Specification", budget: Budget) -> list[Finding]:
+    from gatewright.verify.machine.routine import check_routine
+
     return _findings(check_routine(image, name, claimed, budget))
 
 
@@ -55,17 +62,31 @@ def _findings(results: "Iterable[Result]") -> list[Finding]:
     return [Finding(each.verdict, each.summary, {"aspect": each.aspect, **each.details}) for each in results]
 
 
-def _prove_compiled(claim: Claim, image: "Image", claimed: "Specification", budget: Budget) -> list[Finding]:
-    """The program is proved as a gadget, and the code is held to it."""
-    from gatewright.api.check import check
+def _read_program(claim: Claim, image: "Image", claimed: "Specification") -> Obligation:
+    from gatewright.api.check import load_reference
     from gatewright.model.formats.gadgets import read_gadget
-    from gatewright.verify.machine.compiled import check_compiled
 
     if idle := sorted(claim.values.keys() & {"lanes", "masking", "wipes"}):
         raise InputError(f"the key '{idle[0]}' has no effect with program")
-    gadget, computes = read_gadget(claim.path("program")), claim.require("computes")
+    gadget = read_gadget(claim.path("program"))
     if gadget.shares != claimed.interface.shares or gadget.publics or not 2 <= gadget.field.degree <= 8:
         raise InputError("'program' must have as many shares, a field of 2 to 8 bits, and no public input")
+    computes = load_reference(gadget, claim.require("computes"), claim.folder)
+    return partial(_prove_compiled, claim, image, claimed, gadget, computes)
+
+
+def _prove_compiled(
+    claim: Claim,
+    image: "Image",
+    claimed: "Specification",
+    gadget: "Gadget",
+    computes: "str | Circuit | SBox | None",
+    budget: Budget,
+) -> list[Finding]:
+    """The program is proved as a gadget, and the code is held to it."""
+    from gatewright.api.check import check
+    from gatewright.verify.machine.compiled import check_compiled
+
     order = claimed.statement.order
     proof = check(gadget, "pini", order=order, computes=computes, folder=claim.folder, budget=budget)
     results = check_compiled(image, claim.require("routine"), gadget, claimed, budget)

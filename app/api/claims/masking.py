@@ -1,11 +1,15 @@
 """Claims that a gadget is securely masked, and what it computes."""
 
-from pathlib import Path
+from functools import partial
+from typing import Any
 
-from gatewright.api.claims import Claim, Finding
+from gatewright.api.claims import Claim, Finding, Obligation
+from gatewright.model.circuit import Circuit
 from gatewright.model.gadget import Gadget
+from gatewright.model.sbox import SBox
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
+from gatewright.runtime.files import located
 from gatewright.verify.verdict import Verdict
 
 KEYS = {
@@ -23,26 +27,30 @@ KEYS = {
     "sources": (str, list),
 }
 TRIGGERS = ("property",)
-_PASSED_ON = ("order", "model", "per_output", "computes", "method", "roles", "top")
 
 
-def prove(claim: Claim, budget: Budget) -> list[Finding]:
-    from gatewright.api.check import check
+def read(claim: Claim, budget: Budget) -> Obligation:
+    from gatewright.api.check import load_reference
     from gatewright.model.formats.gadgets import read_gadget
 
-    options = {key: claim.values[key] for key in _PASSED_ON if key in claim.values}
-    if not all(isinstance(role, str) for role in options.get("roles", {}).values()):
+    if not all(isinstance(role, str) for role in claim.values.get("roles", {}).values()):
         raise InputError('each of \'roles\' must be a string, such as "0_[1:0]" or "refresh"')
-    for key in ("liberty", "sources"):
-        names = claim.values.get(key, [])
-        options[key] = [claim.folder / str(name) for name in ([names] if isinstance(names, str) else names)]
-    source: Gadget | Path = claim.path("file")
-    timing = []
-    if "latency" in claim.values:
-        reading = {key: options.pop(key, None) for key in ("top", "roles", "liberty")}
-        source = read_gadget(claim.path("file"), **reading, sources=options.pop("sources"), budget=budget)
-        timing.append(_timing(source, claim.values["latency"]))
-    result = check(source, claim.require("property"), **options, folder=claim.folder, budget=budget)
+    files: dict[str, Any] = {"liberty": claim.paths("liberty"), "sources": claim.paths("sources")}
+    gadget = read_gadget(claim.path("file"), **claim.given("top", "roles") | files, budget=budget)
+    with located(claim.path("file")):
+        computes = load_reference(gadget, claim.values.get("computes"), claim.folder)
+    return partial(_prove, claim, gadget, computes)
+
+
+def _prove(
+    claim: Claim, gadget: Gadget, computes: str | Circuit | SBox | None, budget: Budget
+) -> list[Finding]:
+    from gatewright.api.check import check
+
+    options = claim.given("property", "order", "model", "per_output", "method")
+    with located(claim.path("file")):
+        result = check(gadget, **options, computes=computes, folder=claim.folder, budget=budget)
+    timing = [_timing(gadget, claim.values["latency"])] if "latency" in claim.values else []
     return [Finding(result.verdict, result.summary, result.report()), *timing]
 
 

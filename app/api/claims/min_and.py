@@ -1,12 +1,12 @@
 """Claims that no circuit for an S-box goes below an AND count, a gate count or a depth."""
 
 import math
-from dataclasses import fields
+from functools import partial
 
-from gatewright.api.claims import Claim, Finding
+from gatewright.api.claims import TABLE_KEYS, Claim, Finding, Obligation, settled
 from gatewright.encodings.sbox_problem import ENCODINGS, Problem
 from gatewright.model.circuit import Circuit
-from gatewright.model.formats.proofs import BrokenProofError, read_proof
+from gatewright.model.formats.proofs import BrokenProofError, Proof, read_proof
 from gatewright.model.formats.tables import TableOptions
 from gatewright.model.gate_sets import parse_gate_set
 from gatewright.model.sbox import SBox
@@ -23,17 +23,14 @@ KEYS = {
     "gates": str,
     "proof": str,
     "encoding": str,
-    "outputs": int,
-    "base": int,
-    "digits": int,
-    "layout": str,
+    **TABLE_KEYS,
 }
 TRIGGERS = tuple(_METRICS)
 # Above this width the SAT query is hopeless, and the simple bound is the only argument.
 _MAX_SAT_INPUTS = 6
 
 
-def prove(claim: Claim, budget: Budget) -> list[Finding]:
+def read(claim: Claim, budget: Budget) -> Obligation:
     values = claim.values
     stated = [key for key in _METRICS if key in values]
     if "proof" in values and len(stated) > 1:
@@ -45,18 +42,20 @@ def prove(claim: Claim, budget: Budget) -> list[Finding]:
     if (encoding := values.get("encoding", "").lower() or None) not in (None, *ENCODINGS):
         raise InputError(f"the encoding is one of {', '.join(ENCODINGS)}, not '{encoding}'")
     sbox, gates = _sbox(claim, budget), parse_gate_set(values.get("gates", "bitslice"))
-    findings = []
+    goals = []
     for key in stated:
         if values[key] < 0:
             raise InputError(f"'{key}' cannot be negative")
         problem = Problem(
             sbox, _METRICS[key], gates, values.get("within_and_depth") if key == "min_and" else None
         )
-        if "proof" in values:
-            findings.append(_from_proof(claim, problem, values[key], encoding, budget))
-        else:
-            findings.append(_from_solver(problem, values[key], encoding, budget))
-    return findings
+        goals.append((problem, values[key]))
+    if "proof" not in values:
+        return partial(_solve_each, goals, encoding)
+    try:
+        return partial(_from_proof, values["proof"], read_proof(claim.path("proof")), *goals[0], encoding)
+    except BrokenProofError as error:
+        return settled(_rejected(values["proof"], f"it {error.cause}"))
 
 
 def _sbox(claim: Claim, budget: Budget) -> SBox:
@@ -67,7 +66,7 @@ def _sbox(claim: Claim, budget: Budget) -> SBox:
         raise InputError("'sbox' is for a claim with no file; with a file, 'equals' names the S-box")
     if not (key := next((key for key in ("sbox", "equals", "file") if key in values), None)):
         raise InputError("the key 'sbox' is missing")
-    options = TableOptions(**{f.name: values[f.name] for f in fields(TableOptions) if f.name in values})
+    options = TableOptions(**claim.given(*TABLE_KEYS))
     top = values.get("top" if key == "file" else "equals_top")
     function = load_operand(values[key], options, claim.folder, top=top, budget=budget)
     if not isinstance(function, SBox | Circuit):
@@ -75,17 +74,22 @@ def _sbox(claim: Claim, budget: Budget) -> SBox:
     return function if isinstance(function, SBox) else SBox.from_circuit(function)
 
 
-def _from_proof(claim: Claim, problem: Problem, least: int, encoding: str | None, budget: Budget) -> Finding:
+def _from_proof(
+    name: str, proof: Proof, problem: Problem, least: int, encoding: str | None, budget: Budget
+) -> list[Finding]:
     from gatewright.api.bound_proofs import check_proof
 
-    try:
-        fault, trusts = check_proof(problem, least, read_proof(claim.path("proof")), budget, encoding)
-    except BrokenProofError as error:
-        fault, trusts = f"it {error.cause}", ()
-    if fault:
-        # A bad proof says nothing about the bound itself.
-        return Finding(Verdict.UNKNOWN, f"the proof {claim.values['proof']} is rejected: {fault}")
-    return _proved(problem, least, trusts)
+    fault, trusts = check_proof(problem, least, proof, budget, encoding)
+    return [_rejected(name, fault) if fault else _proved(problem, least, trusts)]
+
+
+def _rejected(name: str, fault: str) -> Finding:
+    # A bad proof says nothing about the bound itself.
+    return Finding(Verdict.UNKNOWN, f"the proof {name} is rejected: {fault}")
+
+
+def _solve_each(goals: list[tuple[Problem, int]], encoding: str | None, budget: Budget) -> list[Finding]:
+    return [_from_solver(problem, least, encoding, budget) for problem, least in goals]
 
 
 def _from_solver(problem: Problem, least: int, encoding: str | None, budget: Budget) -> Finding:

@@ -1,7 +1,9 @@
 """The claim that a matrix needs at least so many XOR gates, at any depth or ``within_depth``."""
 
+from functools import partial
+
 from gatewright.api.bound_xor import PROOF_TRUSTS, refutation_fault
-from gatewright.api.claims import Claim, Finding
+from gatewright.api.claims import Claim, Finding, Obligation, settled
 from gatewright.api.linear import checked_circuit, xor_problem
 from gatewright.model.formats.circuits import circuit_text
 from gatewright.model.formats.matrices import load_matrix
@@ -18,7 +20,7 @@ KEYS = {"min_xor": int, "matrix": (str, list), "poly": (str, int), "within_depth
 TRIGGERS = ("min_xor",)
 
 
-def prove(claim: Claim, budget: Budget) -> list[Finding]:
+def read(claim: Claim, _budget: Budget) -> Obligation:
     least = claim.require("min_xor")
     if least < 1:
         raise InputError(f"min_xor must be at least 1, not {least}")
@@ -28,12 +30,16 @@ def prove(claim: Claim, budget: Budget) -> list[Finding]:
     matrix = load_matrix(source, claim.folder, poly=claim.values.get("poly"))
     problem = xor_problem(matrix, claim.values.get("within_depth"))
     try:
-        evidence = (
-            read_proof(claim.path("proof")) if "proof" in claim.values else _search(problem, least, budget)
-        )
-        return [_judge(matrix, problem, least, evidence, budget)]
+        proof = read_proof(claim.path("proof")) if "proof" in claim.values else None
     except BrokenProofError as error:
-        return [Finding(Verdict.UNKNOWN, str(error))]
+        return settled(Finding(Verdict.UNKNOWN, str(error)))
+    return partial(_prove, matrix, problem, least, proof)
+
+
+def _prove(
+    matrix: Matrix, problem: XorProblem, least: int, proof: Proof | None, budget: Budget
+) -> list[Finding]:
+    return [_judge(matrix, problem, least, proof or _search(problem, least, budget), budget)]
 
 
 def _search(problem: XorProblem, least: int, budget: Budget) -> Splits | Proof:

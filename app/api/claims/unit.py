@@ -1,9 +1,10 @@
 """Claims that a Verilog module is one of the UpWB units, in every mode."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from gatewright.api.claims import Claim, Finding
+from gatewright.api.claims import Claim, Finding, Obligation
 from gatewright.api.equiv import Task
 from gatewright.model.design import Design
 from gatewright.model.formats.circuits import read_design
@@ -30,19 +31,24 @@ KEYS = {"file": str, "top": str, "unit": str, **_PARAMETER_KEYS}
 TRIGGERS = ("unit",)
 
 
-def prove(claim: Claim, budget: Budget) -> list[Finding]:
+def read(claim: Claim, budget: Budget) -> Obligation:
     unit, file = claim.values["unit"].strip().lower(), claim.require("file")
     if unit not in _PARAMETERS:
         raise InputError(f"a unit that can be proved is one of {', '.join(_PARAMETERS)}, not '{unit}'")
-    parameters = {key: value for key, value in claim.values.items() if key in _PARAMETER_KEYS}
+    parameters = claim.given(*_PARAMETER_KEYS)
     if idle := sorted(parameters.keys() - _PARAMETERS[unit].keys()):
         raise InputError(f"the key '{idle[0]}' has no effect on the unit {unit}")
     if ignored := sorted(claim.values.keys() & {"equals", "sources", "liberty", "bit_order"}):
         raise InputError(f"a unit is read from its file as it is, so '{ignored[0]}' needs a claim of its own")
-    definitions = _definitions(unit, parameters)
     design = read_design(claim.path("file"), top=claim.values.get("top"), budget=budget)
+    return partial(_prove, design, file, unit, parameters)
+
+
+def _prove(
+    design: Design, file: str, unit: str, parameters: Mapping[str, Any], budget: Budget
+) -> list[Finding]:
     engines: dict[str, str | None] = {}
-    for case in definitions:
+    for case in _definitions(unit, parameters):
         budget.report(f"proving {unit}, mode {case.mode}")
         wiring = Wiring(case.ports, case.tie, case.latency, hold=case.hold, schedule=case.schedule)
         result = Task([design, Design(case.circuit)], [file, "its definition"], ["lsb"] * 2, wiring).decide(
