@@ -3,11 +3,12 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping
-from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
 
+from gatewright.runtime.errors import ToolError
+from gatewright.runtime.extras import require_extra
 from gatewright.runtime.files import write_atomically
 
 _OPENING = """\
@@ -41,12 +42,14 @@ def write_report(folder: Path, titles: Mapping[str, str]) -> None:
         name: pd.read_csv(folder / f"{name}.csv") for name in titles if (folder / f"{name}.csv").exists()
     }
     lines = [_OPENING]
-    if find_spec("matplotlib"):
+    try:
+        require_extra("plots", "plotting")
+    except ToolError as error:
+        logging.getLogger("gatewright").info("%s", error)
+    else:
         from gatewright.benchmarks.plots import draw_all
 
         lines += [f"![{title}]({file_name})\n" for file_name, title in draw_all(frames, folder)]
-    else:
-        logging.getLogger("gatewright").info("for plots, run pip install '.[plots]' in Gatewright's folder")
     lines += ["| Table | Subject | Rows |", "|---|---|---|"]
     lines += [
         f"| [{name}]({name}.csv) | {titles[name]} | {status_text(frame)} |" for name, frame in frames.items()

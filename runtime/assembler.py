@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from gatewright.runtime.budget import Budget, start
-from gatewright.runtime.errors import InputError, ToolError
+from gatewright.runtime.errors import InputError
+from gatewright.runtime.extras import require_extra
 from gatewright.runtime.files import MEGABYTE, read_bytes
 from gatewright.runtime.tools import run_tool
 
@@ -57,9 +58,7 @@ class Image(NamedTuple):
 
 
 def require_tools() -> None:
-    missing = [name for name in ("capstone", "elftools", "unicorn", "ziglang") if not find_spec(name)]
-    if missing:
-        raise ToolError(f"ARM code needs {', '.join(missing)}: pip install '.[arm]' in Gatewright's folder")
+    require_extra("arm", "ARM code")
 
 
 def build(files: Sequence[Path], processor: str, budget: Budget | None = None) -> Image:

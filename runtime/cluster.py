@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from gatewright.runtime.budget import Budget, start
-from gatewright.runtime.errors import InputError, ToolError
+from gatewright.runtime.errors import InputError
+from gatewright.runtime.extras import require_extra
 
 _CONNECT_SECONDS = 3
 _POLL_SECONDS = 0.2
@@ -24,10 +25,9 @@ def on_cluster(address: str, budget: Budget | None = None) -> Iterator[Budget]:
     InputError
         If the scheduler cannot be reached.
     """
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise ToolError("--scheduler needs Dask: run pip install '.[dask]' in Gatewright's folder") from error
+    require_extra("dask", "a cluster")
+    from distributed import Client
+
     budget = start(budget)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -1,5 +1,6 @@
 import configparser
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -50,7 +51,7 @@ def test_a_missing_extra_names_the_command_that_installs_it(tmp_path, missing, c
     )
     # The tables are still worth having with no plots.
     assert run.returncode == (0 if extra == "plots" else 2)
-    assert f"pip install '.[{extra}]'" in run.stderr
+    assert re.search(f"needs the extra '{extra}': pip install .*'{missing}>=", run.stderr)
 
 
 def output_of(*command, **settings):

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -17,7 +16,8 @@ from gatewright.model.formats.upwb_vectors import read_vectors
 from gatewright.model.formats.verilog_writer import KEYWORDS
 from gatewright.model.upwb_ciphers import KEY_BYTES
 from gatewright.runtime.budget import Budget, start
-from gatewright.runtime.errors import InputError, InternalError, ToolError, UndecidedError
+from gatewright.runtime.errors import InputError, InternalError, UndecidedError
+from gatewright.runtime.extras import require_extra
 from gatewright.runtime.files import FilePath, check_writable, read_text, write_atomically
 from gatewright.runtime.icarus import require_icarus
 from gatewright.verify.verdict import Verdict
@@ -146,8 +146,7 @@ def _check_request(
         raise InputError(f"vectors are for the whole core, upwb, and not for {unit}")
     if simulate and unit not in _SIMULATED_UNITS:
         raise InputError(f"{unit} is proved as a whole; only {' and '.join(_SIMULATED_UNITS)} are simulated")
-    if not find_spec("amaranth"):
-        raise ToolError("generating hardware needs Amaranth: run pip install '.[rtl]' in Gatewright's folder")
+    require_extra("rtl", "generating hardware")
     if simulate:
         require_icarus()
 

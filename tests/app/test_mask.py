@@ -149,11 +149,6 @@ def test_a_manifest_of_the_users_own_is_left_alone(cli, tmp_path):
     assert (tmp_path / "gatewright.toml").read_text() == "version = 1\n"
 
 
-def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
-    monkeypatch.setattr(assembler, "find_spec", lambda name: None)
-    assert "pip install '.[arm]'" in cli("mask", "present", "--shares", 2, "-o", "out").err
-
-
 def test_the_masked_cipher_passes_its_test_vectors(tmp_path, capsys):
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples/masked_present/run.py"))
     assert example["main"](tmp_path) == 0

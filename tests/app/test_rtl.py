@@ -125,11 +125,6 @@ def test_another_manifest_is_not_overwritten(cli):
     assert (run.status, Path("gatewright.toml").read_text()) == (2, mine)
 
 
-def test_without_amaranth_it_says_what_to_install(cli, monkeypatch):
-    monkeypatch.setattr("gatewright.api.rtl.find_spec", lambda name: None)
-    assert "[rtl]" in cli("rtl", "mvm").err
-
-
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
