@@ -20,8 +20,9 @@ from typing import Any
 import pandas as pd
 
 from gatewright.api.bound import bound
-from gatewright.api.bound_list import bound_list, table_row
+from gatewright.api.bound_list import bound_list
 from gatewright.api.bound_result import CostBound
+from gatewright.api.bound_table import table_row
 from gatewright.api.bound_xor import bound_xor
 from gatewright.api.certify import certify
 from gatewright.model import catalogue

@@ -10,7 +10,7 @@ must not change.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from gatewright.encodings.cnf import Cnf
@@ -28,6 +28,7 @@ SYMMETRY_RULES = ("operand-echelon", "output-echelon", "gate-order", "first-slac
 # The choices of a first gate are listed only up to this width, where there are 651.
 _MAX_LISTED_INPUTS = 6
 _STAGES = 2
+_SPLIT_GATES, _SPLIT_SELECTORS = 2, 5
 
 
 class _Gate(NamedTuple):
@@ -52,7 +53,8 @@ def encode_rank(
     if {"first-slack", "operand-echelon"} <= set(rules) and formula.slack_gates:
         cubes = formula.restrict_first_slack(symmetries)
     stages = list(formula.multiply())[:-1][:_STAGES]
-    return SatQuery(formula.cnf, formula.decode, cubes, [*NORMAL_FORM, *formula.rules], stages)
+    used_rules = [*NORMAL_FORM, *formula.rules]
+    return SatQuery(formula.cnf, formula.decode, cubes, used_rules, stages, formula.splits(bool(cubes)))
 
 
 class _Formula:
@@ -201,6 +203,15 @@ class _Formula:
         if cubes:
             self.cnf.add(first.after[0], *map(self.cnf.conjunction, cubes))
         return cubes
+
+    def splits(self, first_is_fixed: bool) -> list[list[tuple[int, ...]]]:
+        """Every choice of some inputs in one operand, for each operand of the earliest gates that are open.
+
+        The first input is left out, since the echelon form all but decides it.
+        """
+        gates = [*self.slack_gates[first_is_fixed:], *self.output_gates][:_SPLIT_GATES]
+        operands = [operand[1 : self.sbox.inputs] for gate in gates for operand in (gate.right, gate.left)]
+        return [list(product(*((-s, s) for s in selectors[:_SPLIT_SELECTORS]))) for selectors in operands]
 
     def decode(self, model: frozenset[int]) -> AndProgram:
         def operands(gate: _Gate) -> tuple[int, int]:

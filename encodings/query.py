@@ -20,3 +20,5 @@ class SatQuery(Generic[Solution]):
     rules: Sequence[str] = ()
     #: Numbers of leading clauses that are often unsatisfiable already, and then much easier to refute.
     stages: Sequence[int] = ()
+    #: Ways to split a cube that turns out hard, one after the other.
+    splits: Sequence[Sequence[tuple[int, ...]]] = ()

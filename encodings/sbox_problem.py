@@ -94,6 +94,7 @@ class Problem:
             query.cubes,
             query.rules,
             query.stages,
+            query.splits,
         )
 
     def smt_query(self, bound: int) -> "SmtQuery":

@@ -27,10 +27,10 @@ def fingerprint(*facts: object) -> str:
 
 
 class Checkpoint:
-    """With no path it keeps nothing."""
+    """With no path it keeps nothing, unless it is ``in_memory``, as on a worker."""
 
-    def __init__(self, path: FilePath | None = None) -> None:
-        self._path = path
+    def __init__(self, path: FilePath | None = None, *, in_memory: bool = False) -> None:
+        self._path, self._in_memory = path, in_memory
         self._records: dict[str, Any] = {}
         self._opening = f"{_TITLE}\n"
         #: Whether any answer so far rests on a record.
@@ -51,7 +51,14 @@ class Checkpoint:
                         self._records[key] = value
 
     def __bool__(self) -> bool:
-        return self._path is not None
+        return self._path is not None or self._in_memory
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._records
+
+    def update(self, other: "Checkpoint") -> None:
+        for key, value in other._records.items():
+            self.put(key, value)
 
     def get(self, key: str) -> Any:
         self.was_used |= key in self._records
@@ -71,9 +78,10 @@ class Checkpoint:
         self.put(key, [[(op, operands) for op, operands, _ in circuit.gates], circuit.outputs])
 
     def put(self, key: str, value: object) -> None:
+        if self:
+            self._records[key] = value
         if self._path is None:
             return
-        self._records[key] = value
         try:
             with Path(self._path).open("a", encoding="utf-8") as stream:
                 stream.write(f"{self._opening}{json.dumps([key, value, fingerprint(key, value)])}\n")

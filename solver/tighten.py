@@ -1,18 +1,15 @@
-"""The loop that tightens a bound, and the way in which each of its questions is split into parts."""
+"""The loop that tightens a bound, one question at a time."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from typing import Generic, Literal, TypeVar
 
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InternalError, OutOfBudgetError
-from gatewright.runtime.workers import run_tasks
-from gatewright.solver.checkpoint import Checkpoint
 
 Solution = TypeVar("Solution")
-Part = TypeVar("Part")
 
 _HEARTBEAT_SECONDS = 0.5
 
@@ -84,52 +81,3 @@ def announcing(budget: Budget, description: str) -> Iterator[Budget]:
     finally:
         finished.set()
         heartbeat.join()
-
-
-@dataclass(frozen=True)
-class Report(Generic[Solution]):
-    """What the search of one part, or of all, came to."""
-
-    found: Solution | None
-    #: Whether it was searched in full. Only then does finding nothing prove anything.
-    complete: bool
-    work: float
-    #: For each part that was refuted, its proof if one was asked for.
-    evidence: list[str] = field(default_factory=list)
-
-
-def search_parts(
-    search: Callable[[Part, Budget], Report[Solution]],
-    parts: Sequence[Part],
-    budget: Budget,
-    *,
-    limit: float,
-    checkpoint: Checkpoint,
-    key: str,
-    threads: bool = False,
-    isolate: bool = False,
-) -> Report[Solution]:
-    """Search parts on all workers, until one holds a solution or their work passes the limit.
-
-    Results are taken in order, so the outcome does not depend on the number of workers. Parts that the
-    checkpoint has under ``key`` are skipped.
-    """
-    evidence = [checkpoint.get(f"{key}/{index}") for index in range(len(parts))]
-    pending = [index for index, saved in enumerate(evidence) if not isinstance(saved, list)]
-    work, complete = 0.0, True
-    budget.report("searching", 1 - len(pending) / len(parts) if len(parts) > 1 else None)
-    with closing(
-        run_tasks(search, (parts[i] for i in pending), budget, threads=threads, isolate=isolate)
-    ) as reports:
-        for done, (index, report) in enumerate(zip(pending, reports, strict=True), 1):
-            work += report.work
-            if report.found is not None:
-                return Report(report.found, False, work)
-            if report.complete:
-                evidence[index] = report.evidence
-                checkpoint.put(f"{key}/{index}", report.evidence)
-            complete &= report.complete
-            if work > limit and done < len(pending):
-                return Report(None, False, work)
-            budget.report("searching", 1 - (len(pending) - done) / len(parts))
-    return Report(None, complete, work, [text for texts in evidence for text in texts] if complete else [])

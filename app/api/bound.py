@@ -3,10 +3,12 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from gatewright.api.bound_cross_check import cross_checked, disagreement
 from gatewright.api.bound_proofs import check_proof, export_formulas
-from gatewright.api.bound_result import UNCONFIRMED, CostBound
+from gatewright.api.bound_result import CostBound
 from gatewright.encodings.sbox_problem import ENCODINGS, Problem
 from gatewright.model.and_program import AndProgram
 from gatewright.model.circuit import LOGIC_OPS, Circuit
@@ -51,7 +53,7 @@ def bound(
     cross_check: bool = False,
     checkpoint: FilePath | Checkpoint | None = None,
     effort: float | None = None,
-    table: TableOptions = NO_OPTIONS,
+    options: TableOptions = NO_OPTIONS,
     budget: Budget | None = None,
 ) -> Bound:
     """Bound the cost of an S-box from both sides. Running out of budget gives the interval so far.
@@ -81,6 +83,8 @@ def bound(
         A file that keeps finished work. A later run with the same file goes on from there.
     effort
         Scales the work. The default is 1, or no end if the budget has a time limit.
+    options
+        How to read a table.
 
     Raises
     ------
@@ -92,7 +96,7 @@ def bound(
     name = (engine or ("sat" if metric == "gates" or encoding != "default" else "search")).lower()
     _check_options(metric, name, encoding, gates, at, effort)
     _check_paths(output, proof, dimacs, smtlib, None if isinstance(checkpoint, Checkpoint) else checkpoint)
-    problem = Problem(load_sbox(sbox, table), metric, parse_gate_set(gates or "bitslice"), max_and_depth)
+    problem = Problem(load_sbox(sbox, options), metric, parse_gate_set(gates or "bitslice"), max_and_depth)
     journal = checkpoint if isinstance(checkpoint, Checkpoint) else Checkpoint(checkpoint)
     effort = effort or (1.0 if budget.time_limit is None else math.inf)
     engines = {key: kind(problem, effort, journal) for key, kind in ENGINES.items()}
@@ -102,7 +106,8 @@ def bound(
     main = budget.portion(0.5 if (proof and name != "sat") or cross_check else 1)
     result = _search(engines[name], at, main)
     if cross_check:
-        result = _cross_check(result, list(engines.values()), budget.portion(0.5 if proof else 1))
+        askers = {key: partial(ask, each) for key, each in engines.items()}
+        result = cross_checked(result, askers, budget.portion(0.5 if proof else 1))
     if proof is not None:
         result = _prove(result, prover, Path(proof), budget)
     if dimacs is not None or smtlib is not None:
@@ -164,13 +169,21 @@ def _first_circuit(engine: Engine, at: int | None, budget: Budget) -> Circuit:
         # A circuit that fails its check is passed over.
         with suppress(InternalError):
             return _checked(problem, saved)
-    if at is not None and problem.metric == "and" and problem.sbox.inputs < MAX_SEARCH_INPUTS:
+    if at is not None and _needs_no_circuit(engine, at):
         return monomial_program(problem.sbox).circuit(problem.sbox.name)
     with announcing(budget.portion(0.7), "looking for a circuit") as step:
         circuit = good_circuit(problem, step)
     if not step.expired():
         engine.checkpoint.put_circuit(key, circuit)
     return circuit
+
+
+def _needs_no_circuit(engine: Engine, at: int) -> bool:
+    """Whether the engine answers the question by itself, so that the heuristics would only delay it."""
+    sbox = engine.problem.sbox
+    if engine.problem.metric != "and" or sbox.inputs > MAX_SEARCH_INPUTS:
+        return False
+    return sbox.inputs < MAX_SEARCH_INPUTS or at <= len(sbox.nonlinear_basis) + engine.slack_in_reach
 
 
 def _circuit_key(problem: Problem) -> str:
@@ -197,34 +210,8 @@ def _ask_once(engine: Engine, cost: int, interval: Interval[Circuit], budget: Bu
     elif answer and engine.problem.cost(answer) < interval.upper:
         interval = replace(interval, upper=engine.problem.cost(answer), best=answer)
     if interval.lower > interval.upper:
-        raise _disagreement(engine, cost, answer)
+        raise disagreement(engine.problem.sbox.name, engine.name, cost, bool(answer))
     return interval
-
-
-def _disagreement(engine: Engine, cost: int, answer: Answer) -> InternalError:
-    claim = (
-        f"found a circuit for {cost}, which was refuted" if answer else f"refuted {cost}, which has a circuit"
-    )
-    return InternalError(f"the engines disagree on {engine.problem.sbox.name}: {engine.name} {claim}")
-
-
-def _cross_check(result: Bound, engines: list[Engine], budget: Budget) -> Bound:
-    """Each engine must refute one less than the lower bound and, if that is tight, find a circuit for it."""
-    questions = {result.lower - 1: False} if result.lower else {}
-    questions |= {result.upper: True} if result.optimal else {}
-    confirmed = []
-    for index, engine in enumerate(engines):
-        answers, share = [], budget.portion(1 / (len(engines) - index))
-        for cost, exists in questions.items():
-            with suppress(OutOfBudgetError), announcing(share, f"asking {engine.name} about {cost}") as step:
-                answers.append(ask(engine, cost, step))
-                if answers[-1] is not None and bool(answers[-1]) != exists:
-                    raise _disagreement(engine, cost, answers[-1])
-        # Failing to find a circuit that is known says nothing against the bound.
-        if not result.lower or answers[:1] == [False]:
-            confirmed.append(engine.name)
-    reason = result.reason or ("" if len(confirmed) > 1 else UNCONFIRMED)
-    return replace(result, confirmed_by=tuple(confirmed), reason=reason)
 
 
 def _prove(result: Bound, prover: SatEngine, path: Path, budget: Budget) -> Bound:
@@ -235,7 +222,7 @@ def _prove(result: Bound, prover: SatEngine, path: Path, budget: Budget) -> Boun
                 if (answer := ask(prover, cost, step)) is None:
                     raise UndecidedError(prover.obstacle)
             if answer:
-                raise _disagreement(prover, cost, answer)
+                raise disagreement(result.problem.sbox.name, prover.name, cost, found=True)
         proof = prover.proofs.get(cost) or Proof(result.problem.identity() | {"bound": cost}, (), "0")
         fault, trusts = check_proof(result.problem, result.lower, proof, budget)
     except UndecidedError as error:

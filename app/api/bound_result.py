@@ -5,8 +5,6 @@ from pathlib import Path
 
 from gatewright.model.circuit import Circuit
 
-UNCONFIRMED = "fewer than two engines finished the cross-check"
-
 
 @dataclass(frozen=True)
 class CostBound:
@@ -18,7 +16,7 @@ class CostBound:
     engine: str
     #: What the lower bound rests on.
     trusts: tuple[str, ...]
-    #: The engines that a cross-check found to agree.
+    #: The engines that refuted one less than ``lower`` in a cross-check, ``engine`` included.
     confirmed_by: tuple[str, ...] = ()
     #: The file that holds a checked proof of the lower bound.
     proof: Path | None = None

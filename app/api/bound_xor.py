@@ -1,12 +1,12 @@
 """The least number of XORs for a matrix, at any depth or within a bound."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from gatewright.api.bound_result import UNCONFIRMED, CostBound
+from gatewright.api.bound_cross_check import cross_checked
+from gatewright.api.bound_result import CostBound
 from gatewright.api.linear import checked_circuit, xor_problem
 from gatewright.model.formats.matrices import MatrixSource, load_matrix
 from gatewright.model.formats.proofs import Proof, write_proof
@@ -26,7 +26,7 @@ PROOF_TRUSTS = ("the DRAT checker", "the level encoding")
 
 @dataclass(frozen=True)
 class XorBound(CostBound):
-    """A bound on the XORs of a matrix. ``confirmed_by`` names the engines other than ``engine``."""
+    """A bound on the XORs of a matrix."""
 
 
 def bound_xor(
@@ -48,7 +48,7 @@ def bound_xor(
     proof
         A file for a DRAT proof of ``lower``, which is checked before it is written.
     cross_check
-        Ask the other engines about both bounds too.
+        Put the deciding questions to every engine.
 
     Raises
     ------
@@ -66,19 +66,21 @@ def bound_xor(
     interval = tighten(interval, questions.decide, len, budget.portion(0.5 if cross_check else 1))
     if proof is not None:
         write_proof(questions.proof_of(interval.lower), proof)
-    others = [other for other in ENGINES if cross_check and other != engine]
-    confirmed = [
-        other
-        for i, other in enumerate(others)
-        if _confirms(other, loaded, problem, interval, budget.portion(1 / (2 - i)))
-    ]
     circuit = checked_circuit(interval.best, loaded, problem)
     reason = "" if interval.lower == interval.upper else questions.reason
-    if cross_check and not confirmed:
-        reason = reason or UNCONFIRMED
     trusts = _trusts(engine, problem, interval.lower) if proof is None else PROOF_TRUSTS
     path = None if proof is None else Path(proof)
-    return XorBound(interval.lower, interval.upper, circuit, engine, trusts, tuple(confirmed), path, reason)
+    result = XorBound(interval.lower, interval.upper, circuit, engine, trusts, proof=path, reason=reason)
+    if not cross_check:
+        return result
+    return cross_checked(result, {name: partial(_ask, name, loaded, problem) for name in ENGINES}, budget)
+
+
+def _ask(engine: str, matrix: Matrix, problem: XorProblem, gates: int, budget: Budget) -> Answer:
+    answer = ENGINES[engine](problem, gates, budget) if problem.targets else Splits()
+    if isinstance(answer, dict) and checked_circuit(answer, matrix, problem).xor_count > gates:
+        raise InternalError(f"the engine {engine} gave a circuit of more than {gates} gates")
+    return answer
 
 
 def _trusts(engine: str, problem: XorProblem, lower: int) -> tuple[str, ...]:
@@ -154,26 +156,3 @@ class _Questions:
             raise InternalError(f"the solver's proof for {gates} gates failed its check: {fault}")
         self._proofs = {gates: answer}
         return False
-
-
-def _confirms(
-    engine: str, matrix: Matrix, problem: XorProblem, interval: Interval[Splits], budget: Budget
-) -> bool:
-    """Whether the engine rules out one gate below the lower bound and finds a circuit at the upper one."""
-    if not problem.targets:
-        return True
-    with suppress(UndecidedError):
-        below = ENGINES[engine](problem, interval.lower - 1, budget)
-        if below:
-            raise InternalError(
-                f"the {engine} engine found {len(below)} gates, below the bound {interval.lower}"
-            )
-        if below is None:
-            return False
-        above = ENGINES[engine](problem, interval.upper, budget)
-        if above is False:
-            raise InternalError(
-                f"the {engine} engine rules out {interval.upper} gates, yet a circuit has them"
-            )
-        return above is not None and checked_circuit(above, matrix, problem).xor_count <= interval.upper
-    return False

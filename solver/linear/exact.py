@@ -10,11 +10,10 @@ import numpy as np
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import UndecidedError
 from gatewright.runtime.kernels import Array
-from gatewright.solver.checkpoint import Checkpoint
 from gatewright.solver.linear import exact_kernels as kernels
 from gatewright.solver.linear.duals import from_values
 from gatewright.solver.linear.program import Splits, XorProblem, needed
-from gatewright.solver.tighten import Report, search_parts
+from gatewright.solver.parts import Report, search_parts
 
 MAX_INPUTS = 20
 _SLICE = 1 << 18
@@ -56,7 +55,7 @@ def _search_forward(problem: XorProblem, extras: int, steps: float, budget: Budg
         return Report(from_values((), problem), False, 0)
     firsts = range(frames[0, kernels.REACHED] if extras else 0)
     search = partial(_search_from, problem, extras, steps)
-    return search_parts(search, firsts, budget, limit=steps, checkpoint=Checkpoint(), key="", threads=True)
+    return search_parts(search, firsts, budget, limit=steps, threads=True)
 
 
 def _root(problem: XorProblem, extras: int) -> tuple[Array, Array]:

@@ -34,6 +34,8 @@ _SECONDS_PER_CLAUSE = 5e-6
 @dataclass
 class Engine(ABC):
     name: ClassVar[str]
+    #: At six inputs, it settles questions of this many ANDs above the rank of the outputs within minutes.
+    slack_in_reach: ClassVar[int] = 0
 
     problem: Problem
     effort: float = 1.0
@@ -58,6 +60,7 @@ class Engine(ABC):
 
 class SearchEngine(Engine):
     name = "search"
+    slack_in_reach = 3
 
     def _decide(self, bound: int, budget: Budget) -> Answer:
         sbox, gates = self.problem.sbox, self.problem.gates
@@ -88,6 +91,7 @@ class SearchEngine(Engine):
 @dataclass
 class SatEngine(Engine):
     name = "sat"
+    slack_in_reach = 2
 
     encoding: str = "default"
     with_proof: bool = False
@@ -123,6 +127,7 @@ class SatEngine(Engine):
             budget,
             problem=header if self.with_proof else None,
             stages=query.stages,
+            splits=query.splits,
             conflicts=self.effort * _CONFLICTS,
             checkpoint=self.checkpoint,
         )

@@ -17,9 +17,9 @@ from gatewright.runtime.budget import Budget
 from gatewright.runtime.kernels import Array
 from gatewright.runtime.workers import run_tasks
 from gatewright.solver.checkpoint import Checkpoint, fingerprint
+from gatewright.solver.parts import Report, search_parts
 from gatewright.solver.sbox.closure import Node, Walk
 from gatewright.solver.sbox.symmetry import find_symmetries
-from gatewright.solver.tighten import Report, search_parts
 
 #: A circuit; False if there is none; None if the work allowed did not tell.
 Answer = AndProgram | Literal[False] | None

@@ -14,7 +14,7 @@ from gatewright.model.truth_tables import all_ones, input_tables, moebius
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.kernels import Array, Word, kernel
 from gatewright.solver.checkpoint import Checkpoint, fingerprint
-from gatewright.solver.tighten import Report, search_parts
+from gatewright.solver.parts import Report, search_parts
 
 _SLICE = 5_000_000
 _WORK = 10**9

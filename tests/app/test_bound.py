@@ -1,6 +1,9 @@
 import csv
 import json
+import math
+import pickle
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -8,8 +11,13 @@ import z3
 from pysat.formula import CNF
 
 from gatewright.api.bound import bound
+from gatewright.api.bound_list import bound_list
+from gatewright.encodings import and_rank, gates_sat
+from gatewright.encodings.sbox_problem import Problem
 from gatewright.model.formats.circuits import read_circuit
+from gatewright.model.formats.proofs import read_proof
 from gatewright.model.formats.sbox_lists import is_sbox_list, load_sbox_list
+from gatewright.model.formats.tables import load_sbox
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.sat import SatSolver
@@ -177,6 +185,21 @@ def test_a_run_resumes_where_it_was_stopped(cli, engine, monkeypatch):
     assert bool(result.proof) == bool(proof)
 
 
+@pytest.mark.parametrize(("metric", "name", "least"), [("and", "prince", 5), ("gates", "01234675", 4)])
+def test_hard_cubes_are_split_and_their_proof_certifies(cli, monkeypatch, metric, name, least):
+    for setting, value in ("_QUICK_CONFLICTS", 0), ("_SLICE", 50), ("_PATIENCE", 50):
+        monkeypatch.setattr(cubes, setting, value)
+    monkeypatch.setattr(and_rank, "_SPLIT_GATES", 1)
+    monkeypatch.setattr(and_rank, "_SPLIT_SELECTORS", 1)
+    monkeypatch.setattr(gates_sat, "_SPLIT_GATES", 2)
+    options = {"metric": metric, "engine": "sat", "effort": math.inf, "budget": Budget(jobs=1)}
+    assert bound(name, at=least, **options).upper == least
+    assert bound(name, at=least - 1, proof="p.drat", **options).lower == least
+    unsplit = Problem(load_sbox(name), metric).sat_query(least - 1).cubes
+    assert {cube for cube, _ in read_proof("p.drat").cubes} - set(unsplit)
+    assert certify(cli, sbox=name, proof="p.drat", **{f"min_{metric}": least}).status == 0
+
+
 def test_a_checkpoint_keeps_the_circuit_and_does_not_trust_it(cli, monkeypatch):
     first = bound("present", checkpoint="run.log").circuit
     with monkeypatch.context() as patched:
@@ -202,6 +225,24 @@ def test_a_list_gives_one_table(cli):
         ("prince", "5", "5"),
     ]
     assert [row["upper"] for row in cli("bound", "classes3", "--json").json["results"]] == [0, 1, 2, 3]
+
+
+def test_a_list_on_workers_gives_the_same_results_and_resumes(cli, monkeypatch):
+    names, submitted = ["present", "prince", "ctc2", "gift", "ascon"], []
+
+    class Workers(ThreadPoolExecutor):
+        def submit(self, function, *arguments):
+            submitted.append(function)
+            return super().submit(*pickle.loads(pickle.dumps((function, *arguments))))
+
+    with Workers(2) as workers:
+        budget = Budget(jobs=2, executor=workers)
+        assert bound_list(names, checkpoint="run.log", budget=budget) == bound_list(
+            names, budget=Budget(jobs=1)
+        )
+        assert len(submitted) == len(names)
+        monkeypatch.setattr(sys.modules[bound.__module__], "good_circuit", None)
+        assert [r.upper for r in bound_list(names, checkpoint="run.log", budget=budget)] == [4, 5, 3, 4, 5]
 
 
 @pytest.mark.parametrize(

@@ -54,12 +54,13 @@ def test_the_optima_of_the_constants(name, max_depth, optimum):
 
 
 def test_the_engines_confirm_each_other():
-    assert bound_xor("gf256_mul_68", max_depth=3, cross_check=True).confirmed_by == ("sat", "smt")
+    assert bound_xor("gf256_mul_68", max_depth=3, cross_check=True).confirmed_by == ("search", "sat", "smt")
+    assert bound_xor([[0, 1], [1, 0]], cross_check=True).confirmed_by == ("search", "sat", "smt")
 
 
 def test_an_engine_that_errs_is_caught(monkeypatch):
     monkeypatch.setitem(ENGINES, "sat", lambda *_: False)
-    with pytest.raises(InternalError, match="the sat engine rules out 14 gates"):
+    with pytest.raises(InternalError, match="sat refuted 14, which has a circuit"):
         bound_xor("gf256_mul_68", max_depth=3, cross_check=True)
 
 

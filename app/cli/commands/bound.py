@@ -60,9 +60,10 @@ def run(arguments: Namespace, budget: Budget) -> Outcome:
     if arguments.metric == "xor" or (could_be_matrix and (arguments.poly or is_matrix(first))):
         return _matrix(arguments, budget)
     options = _given(arguments, _SBOX_OPTIONS, _MATRIX_OPTIONS, "an S-box")
-    options |= {"metric": arguments.metric or "and", "table": table, "budget": budget}
+    options |= {"metric": arguments.metric or "and", "options": table, "budget": budget}
     if is_list:
-        from gatewright.api.bound_list import bound_list, table_text
+        from gatewright.api.bound_list import bound_list
+        from gatewright.api.bound_table import table_text
 
         results = bound_list(arguments.operands if others else first, arguments.output, **options)
         outcomes = [_outcome(result, arguments.at) for result in results]
@@ -81,7 +82,7 @@ def _given(arguments: Namespace, own: tuple[str, ...], foreign: tuple[str, ...],
 
 
 def _outcome(result: "Bound", at: int | None) -> Outcome:
-    from gatewright.api.bound_list import table_row
+    from gatewright.api.bound_table import table_row
 
     report = table_row(result)
     lines = [f"{result.circuit.name}: {result.problem.unit} {_interval(result.lower, result.upper)}"]
