@@ -4,8 +4,9 @@ import struct
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from gatewright.runtime.assembler import Image, require_tools
+from gatewright.runtime.assembler import require_tools
 from gatewright.runtime.errors import ToolError
+from gatewright.runtime.image import Image
 
 _PAGE = 0x1000
 _STACK_BYTES = 1 << 22
@@ -26,13 +27,14 @@ class _Timing(NamedTuple):
     link: int = 0
 
 
-# From the processors' Technical Reference Manuals. Where they give a range, this is its upper end.
+# From the Technical Reference Manuals: ARM DDI 0029, 0432C and 0439D. Of a range, this is the upper end.
 _TIMINGS = {
     "arm7": _Timing(3, 2, 2, 1, 2),
     "cortex-m0": _Timing(2, 2, 1, 1, 2, link=1),
     "cortex-m4": _Timing(2, 2, 1, 1, 3),
 }
-_MULTIPLY_CYCLES = {"arm7": 5, "cortex-m0": 32, "cortex-m4": 1}
+#: MUL and MLA.
+_MULTIPLY_CYCLES = {"arm7": (5, 6), "cortex-m0": (32,), "cortex-m4": (1, 1)}
 
 
 class Run(NamedTuple):
@@ -160,7 +162,7 @@ class _Clock:
         if mnemonic.startswith(("ldr", "str")):
             return (timing.load if mnemonic[0] == "l" else timing.store) + (mnemonic[3:4] == "d") + refill
         if mnemonic.startswith(("mul", "mla")):
-            return _MULTIPLY_CYCLES[self._processor] + mnemonic.startswith("mla")
+            return _MULTIPLY_CYCLES[self._processor][mnemonic.startswith("mla")]
         return 1 + refill + timing.link * (mnemonic == "bl") + self._shifts_by_register(mnemonic, operands)
 
     def _shifts_by_register(self, mnemonic: str, operands: str) -> bool:

@@ -2,6 +2,7 @@
 
 import random
 import struct
+from contextlib import suppress
 
 import pytest
 import unicorn
@@ -9,9 +10,12 @@ from unicorn import arm_const
 
 from gatewright.runtime.assembler import build_text
 from gatewright.runtime.errors import UndecidedError
+from gatewright.runtime.image import Image
+from gatewright.verify.machine.decoding import Decoder
 from gatewright.verify.machine.lifter import Flags, Machine
-from gatewright.verify.machine.state import Interface, Pointer
-from gatewright.verify.machine.terms import Kind, Term
+from gatewright.verify.machine.placement import Pointer
+from gatewright.verify.machine.state import BreachError, Interface
+from gatewright.verify.machine.terms import WORD, Kind, Term
 
 CONDITIONS = ["eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le"]
 # r0 to r3 hold shares in one run and constants in the other; r4 and r5 hold constants; r6 points into out.
@@ -59,18 +63,20 @@ def emulator(image, target):
     mode = unicorn.UC_MODE_ARM if target == "arm7" else unicorn.UC_MODE_THUMB
     cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, mode)
     cpu.mem_map(0x10000, 0x10000)
-    cpu.mem_map(BASES["out"], 0x1000)
+    cpu.mem_map(BASES["out"] - 0x2000, 0x3000)
     for address, content in image.sections.items():
         cpu.mem_write(address, content)
     return cpu
 
 
-def compare_one(cpu, image, entry, symbolic, rng):
+def compare_one(cpu, image, entry, symbolic, rng, may_lose=False):
+    """With ``may_lose``, a register may be one that the lifter does not follow."""
     machine = Machine(image, entry, Interface(4, 16, 2))
     words = [rng.choice([rng.getrandbits(32)] * 3 + [0, 1 << 31, (1 << 32) - 1]) for _ in range(64)]
     leaves = [machine.terms.leaf(Kind.RANDOM, n) if symbolic else word for n, word in enumerate(words)]
     small = [rng.randrange(40), rng.choice([0, 32, 256, 5])]
-    machine.registers[:9] = [*leaves[:4], *small, Pointer("out", 64), rng.randrange(3), leaves[4]]
+    machine.registers[:13] = [*leaves[:4], *small, Pointer("out", 64), rng.randrange(3), *leaves[48:53]]
+    machine.registers[14] = leaves[53]
     machine.write(13, Pointer("stack", -32))
     places = [Pointer("out", 4 * n) for n in range(32)] + [Pointer("stack", 4 * n) for n in range(-8, 0)]
     machine.memory = dict(zip(places, leaves[8:]))
@@ -79,9 +85,10 @@ def compare_one(cpu, image, entry, symbolic, rng):
     def concrete(word):
         if isinstance(word, Term):
             return machine.terms.evaluate(lambda term: words[term.number])[word.index]
-        return BASES[word.region] + word.offset if isinstance(word, Pointer) else word
+        return BASES[word.region] + word.offset & WORD if isinstance(word, Pointer) else word
 
-    names = {n: arm_const.UC_ARM_REG_R0 + n for n in range(9)} | {13: arm_const.UC_ARM_REG_SP}
+    names = {n: arm_const.UC_ARM_REG_R0 + n for n in range(13)}
+    names |= {13: arm_const.UC_ARM_REG_SP, 14: arm_const.UC_ARM_REG_LR}
     for number, name in names.items():
         cpu.reg_write(name, concrete(machine.registers[number]))
     for place, word in machine.memory.items():
@@ -90,10 +97,9 @@ def compare_one(cpu, image, entry, symbolic, rng):
     machine.step()
     cpu.emu_start(entry, machine.next, count=1 if machine.instruction.address == entry & ~1 else 8)
     assert cpu.reg_read(arm_const.UC_ARM_REG_PC) == machine.next
-    if machine.registers[14] != Pointer("the return address"):
-        names[14] = arm_const.UC_ARM_REG_LR
     for number, name in names.items():
-        assert cpu.reg_read(name) == concrete(machine.registers[number]), number
+        if not may_lose or machine.registers[number] is not None:
+            assert cpu.reg_read(name) == concrete(machine.registers[number]), number
     for place, word in machine.memory.items():
         assert cpu.mem_read(concrete(place), 4) == struct.pack("<I", concrete(word)), place
     for position, flag in enumerate(machine.flags):
@@ -122,3 +128,32 @@ def test_an_unknown_instruction_is_named():
     for number, line in enumerate(lines):
         with pytest.raises(UndecidedError, match=f"'{line.split()[0]}.* is not known to the lifter"):
             Machine(image, image.entry(f"f{number}"), Interface(1, 1, 2)).step()
+
+
+def random_encoding(rng, thumb, size):
+    """Half of the register fields are r0, r6, sp or pc, where most of the special cases are."""
+    word = sum(rng.choice([rng.randrange(16), rng.choice([0, 6, 13, 15])]) << 4 * n for n in range(8))
+    if not thumb:
+        return struct.pack("<I", 0xE << 28 | rng.randrange(10) << 24 | word & 0xFFFFFF)
+    if size == 2:
+        return struct.pack("<H", rng.randrange(0xB800))
+    return struct.pack("<HH", rng.randrange(0xE8, 0xFC) << 8 | word & 0xFF, word >> 16)
+
+
+@pytest.mark.parametrize(
+    ("target", "thumb", "size"), [("arm7", 0, 4), ("cortex-m0", 1, 2), ("cortex-m4", 1, 4)]
+)
+def test_random_encodings_that_are_lifted_also_assemble_and_run_alike(target, thumb, size):
+    rng, lifted = random.Random(0), []
+    cpu = emulator(Image({}, {}), target)
+    for number in range(1200):
+        image = Image({0x10000 + 16 * number: random_encoding(rng, thumb, size) + bytes(8)}, {}, target)
+        ((address, content),) = image.sections.items()
+        cpu.mem_write(address, content)
+        with suppress(UndecidedError, BreachError):
+            (instruction,) = Decoder(image, thumb).at(address)
+            if not instruction.name.startswith(("b", "cb")) or instruction.name == "bic":
+                compare_one(cpu, image, address | thumb, False, rng, may_lose=True)
+                lifted.append(instruction.text)
+    assert len(lifted) > 50
+    program(target, ["\n".join(lifted)])

@@ -7,15 +7,17 @@ products, and the outputs must be the gadget's. The function and the security of
 from collections.abc import Callable
 from functools import cache
 from operator import xor
+from typing import cast
 
 from gatewright.model import gf2
 from gatewright.model.circuit import Op
 from gatewright.model.gadget import Gadget, Model, Property
-from gatewright.runtime.assembler import Image
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import UndecidedError
+from gatewright.runtime.image import Image
 from gatewright.runtime.memory import collection_paused
 from gatewright.verify.machine.lifter import Flags, Machine
+from gatewright.verify.machine.placement import Address, Pointer
 from gatewright.verify.machine.routine import (
     TRUSTS,
     Result,
@@ -24,7 +26,7 @@ from gatewright.verify.machine.routine import (
     leftovers_of,
     run_or_fail,
 )
-from gatewright.verify.machine.state import Interface, Pointer, Word
+from gatewright.verify.machine.state import Interface, Word
 from gatewright.verify.machine.terms import WORD, Kind, Term, apply
 from gatewright.verify.probing.composition import compose
 from gatewright.verify.probing.pairs import pairwise_groups
@@ -43,7 +45,7 @@ class Element(Term):
 
     __slots__ = ("offset", "tables", "wire")
 
-    def __init__(self, wire: int, tables: tuple[int, ...] = (_IDENTITY,), offset: int = 0) -> None:
+    def __init__(self, wire: int, tables: tuple[int, ...] = (_IDENTITY,), offset: Address = 0) -> None:
         self.wire, self.tables, self.offset = wire, tables, offset
 
     @property
@@ -111,7 +113,7 @@ class ByteMachine(Machine):
         self.overwrite: str | None = None
         self._widths: dict[Pointer, int] = {}
         self._maps: dict[tuple[object, ...], int] = {}
-        self._products: set[tuple[tuple[int, ...], int]] = set()
+        self._products: set[tuple[tuple[int, ...], Address]] = set()
 
     def _observe(self, old: Word, new: Word) -> None:
         if isinstance(old, Element) and isinstance(new, Element) and old.wire != new.wire:
@@ -124,12 +126,12 @@ class ByteMachine(Machine):
 
     def _mapped(self, element: Element, key: tuple[object, ...], function: Callable[[int], int]) -> Element:
         """A function of an element. The key names that function."""
-        if len(element.tables) != 1:
+        if len(element.tables) != 1 or not isinstance(offset := element.offset, int):
             raise self._foreign()
-        key = (*key, element.tables[0], element.offset)
+        key = (*key, element.tables[0], offset)
         if key not in self._maps:
             values = self.gates.tables[element.tables[0]]
-            self._maps[key] = self.gates.number(tuple(function(x + element.offset & WORD) for x in values))
+            self._maps[key] = self.gates.number(tuple(function(x + offset & WORD) for x in values))
         return self._function_of(element.wire, self._maps[key])
 
     def _function_of(self, wire: int, table: int) -> Element:
@@ -175,29 +177,34 @@ class ByteMachine(Machine):
         if not isinstance(left, Element) and not isinstance(right, Element):
             return super()._sum(left, right, subtract, sets_flags)
         left, right = (left, right) if isinstance(left, Element) else (right, left)
-        if subtract or not isinstance(left, Element) or not isinstance(right, Element | int):
+        if subtract or not isinstance(left, Element) or not isinstance(right, Element | int | Pointer):
             raise self._foreign()
         self.flags = Flags() if sets_flags else self.flags
-        if isinstance(right, int):
-            return Element(left.wire, left.tables, left.offset + right & WORD)
+        if not isinstance(right, Element):
+            if not self.placement.is_static(offset := super()._sum(left.offset, right)):
+                raise self._foreign()
+            return Element(left.wire, left.tables, offset)
         if left is right:
             return self._mapped(left, ("double",), lambda x: 2 * x & WORD)
         return Element(self._gate(Op.AND, left, right), left.tables + right.tables)
 
     def _look_up(self, address: Element, size: int) -> Element:
-        def read(place: int) -> int:
+        def read(index: int) -> int:
+            place = cast(Address, self._sum(address.offset, index & WORD))
             if place == self.interface.random_address:
                 raise self._foreign()
-            return self._constant_data(place, size)
+            if not isinstance(entry := self._constant_data(place, size), int):
+                raise self._foreign()
+            return entry
 
         if len(address.tables) != 2 or size != 1:
-            return self._mapped(address, ("load", size), read)
+            return self._mapped(Element(address.wire, address.tables), ("load", size, address.offset), read)
         if (key := (address.tables, address.offset)) not in self._products:
             left, right = (self.gates.tables[number] for number in address.tables)
             entry, multiply = cache(read), self.gadget.field.multiply
             for a, x in enumerate(left):
                 row = gf2.all_sums([multiply(a, 1 << bit) for bit in range(self.gadget.field.degree)])
-                if [entry(x + y + address.offset & WORD) for y in right] != row:
+                if [entry(x + y) for y in right] != row:
                     raise self._foreign()
             self._products.add(key)
         return Element(address.wire)
@@ -216,7 +223,7 @@ class ByteMachine(Machine):
             word = self._look_up(address, size)
         elif isinstance(address, int) and address == self.interface.random_address:
             word, self.drawn = self._random(self.drawn, size), self.drawn + 1
-        elif isinstance(address, int):
+        elif self.placement.is_static(address):
             word = self._constant_data(address, size)
         else:
             word = self._cell(self._checked(address, size, "reads"), size)

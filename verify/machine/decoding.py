@@ -3,9 +3,11 @@
 import re
 from typing import NamedTuple
 
-from gatewright.runtime.assembler import Image
 from gatewright.runtime.emulator import disassembler
 from gatewright.runtime.errors import UndecidedError
+from gatewright.runtime.image import Image, Relocation
+from gatewright.verify.machine.encodings import is_defined
+from gatewright.verify.machine.placement import Placement
 
 SP, LR, PC = 13, 14, 15
 SHIFTS = ("lsl", "lsr", "asr", "ror")
@@ -25,7 +27,6 @@ _OPERAND = re.compile(
     rf"(?:, (?P<shift>{'|'.join(SHIFTS)}) (?P<by>#\d+|#0x\w+|{_REGISTER}))?"
 )
 _TRANSFER = re.compile(rf"(?P<registers>.+?), \[(?P<base>{_REGISTER})(?:, (?P<before>.+))?\](?:(!)|, (.+))?")
-_NEWER_THAN_ARMV4 = re.compile("mov[wt]|uxt[bh]|ubfx|blx|ldrd|strd")
 #: ARM's `ldr rN, [sp], #-4`, under a mask that leaves out the condition and N. Capstone prints it as a pop.
 _FALSE_POP, _FALSE_POP_MASK = 0x041D_0004, 0x0FFF_0FFF
 _LIST = re.compile(rf"(?:(?P<base>{_REGISTER})(?P<moves>!)?, )?\{{(?P<registers>.+)\}}")
@@ -59,6 +60,7 @@ class Instruction(NamedTuple):
     condition: str = ""
     operands: tuple[Operand, ...] = ()
     transfer: Transfer | None = None
+    relocation: Relocation | None = None
 
     def __str__(self) -> str:
         return f"'{self.text}' at {self.address:#x}"
@@ -67,6 +69,7 @@ class Instruction(NamedTuple):
 class Decoder:
     def __init__(self, image: Image, thumb: bool) -> None:
         self._image, self._thumb = image, thumb
+        self._placement = Placement(image)
         self._capstone = disassembler(thumb)
         self._known: dict[int, tuple[Instruction, ...]] = {}
 
@@ -81,6 +84,8 @@ class Decoder:
                 for each in found[1:]:
                     if not each.condition:
                         raise UndecidedError(f"{each} has no condition, and so may not be in an IT block")
+                if branch := next(filter(_branches, found[1:-1]), None):
+                    raise UndecidedError(f"{branch} may only be the last instruction of an IT block")
             self._known[address] = found
         return self._known[address]
 
@@ -93,20 +98,22 @@ class Decoder:
             _, size, mnemonic, _ = lines[0]
             register = {number: name for name, number in _REGISTERS.items()}[content[1] >> 4]
             lines = [(address, size, mnemonic.replace("pop", "ldr"), f"{register}, [sp], #-4")]
-        found = tuple(_parse(*line) for line in lines)
-        for each in found:
-            if not self._exists(each):
-                raise UndecidedError(f"{self._image.processor} does not have the instruction {each}")
-        return found
+        return tuple(self._defined(_parse(*line), line[0] != address) for line in lines)
 
-    def _exists(self, instruction: Instruction) -> bool:
-        processor, name = self._image.processor, instruction.name
-        if processor == "arm7" and _NEWER_THAN_ARMV4.fullmatch(name):
-            return False
-        if not self._thumb:
-            return not processor.startswith("cortex-m")
-        is_thumb2 = name.startswith(("it", "cb")) or (instruction.size == 4 and name != "bl")
-        return not is_thumb2 or processor not in ("arm7", "cortex-m0")
+    def _defined(self, instruction: Instruction, in_it_block: bool) -> Instruction:
+        """The instruction with its relocation."""
+        address, size, processor = instruction.address, instruction.size, self._image.processor
+        if not is_defined(self._image.read(address, size), processor, self._thumb, in_it_block):
+            raise UndecidedError(
+                f"{processor} lacks the instruction {instruction}, or leaves its effect open"
+            )
+        return instruction._replace(relocation=self._placement.relocation(address, size, instruction.name))
+
+
+def _branches(instruction: Instruction) -> bool:
+    written = instruction.transfer.registers if instruction.transfer else ()
+    first = instruction.operands[0].register if instruction.operands else None
+    return instruction.name in ("b", "bl", "bx", "blx") or PC in (*written, first)
 
 
 def _parse(address: int, size: int, mnemonic: str, operands: str) -> Instruction:

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
-from gatewright.runtime.assembler import Image
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import UndecidedError
+from gatewright.runtime.image import Image
 from gatewright.verify.machine.decoding import LR, PC, SHIFTS, Decoder, Instruction, Operand, Transfer
-from gatewright.verify.machine.state import RETURN, Interface, Pointer, State, Word
+from gatewright.verify.machine.placement import Address, Pointer, branch_target, low_half, with_high_half
+from gatewright.verify.machine.state import RETURN, BreachError, Interface, State, Word
 from gatewright.verify.machine.terms import WORD, Kind, Term
 
 MAX_INSTRUCTIONS = 20_000_000
 _POLL = 1 << 15
 _SIGN = 1 << 31
+_VENEER_REGISTER = 12
 #: The operation, and whether the second operand is complemented.
 _LOGIC = {
     "and": (Kind.AND, False),
@@ -114,7 +116,7 @@ class Machine(State):
             if register is None or (register == PC and (name != "mov" or instruction.sets_flags)):
                 raise self._unknown()
             if register == PC:
-                self._jump(result | self._thumb if isinstance(result, int) else result)
+                self._jump(self._in_this_state(result))
             else:
                 self.write(register, result)
 
@@ -160,7 +162,13 @@ class Machine(State):
 
     def _other(self, name: str, operands: Sequence[Operand]) -> Word:
         sources = [self._read(operand) for operand in operands[1:]]
+        relocation = self.instruction.relocation
         match name, sources:
+            case ("movw", [int(low)]) if relocation:
+                return low_half(relocation, low)
+            case ("movt", [int(high)]) if relocation:
+                low_word = self._read(operands[0])
+                return with_high_half(low_word, relocation, high) or self._lost(low_word)
             case ("mov" | "movw", [word]):
                 return word
             case ("mvn", [word]):
@@ -171,12 +179,12 @@ class Machine(State):
                 )
             case ("uxtb" | "uxth", [word]):
                 return self._logic(Kind.AND, word, 0xFF if name == "uxtb" else 0xFFFF)
-            case ("ubfx", [word, first, int(width)]):
+            case ("ubfx", [word, int(first), int(width)]) if first + width <= 32:
                 return self._logic(Kind.AND, self._shift("lsr", word, first), (1 << width) - 1)
             case ("mla", [left, right, addend]):
                 return self._sum(self._binary("mul", left, right), addend)
             case ("adr", [int(offset)]):
-                return self._literal_base() + offset & WORD
+                return self._sum(self._literal_base(), offset)
             case _:
                 raise self._unknown()
 
@@ -227,10 +235,13 @@ class Machine(State):
         """Whether it points into its array or just past it, so that it has not wrapped around."""
         if pointer.region == "stack":
             return -self.stack_bytes <= pointer.offset <= 0
-        return 0 <= pointer.offset <= self.sizes.get(pointer.region, 0)
+        return 0 <= pointer.offset <= (self.placement.sizes | self.sizes).get(pointer.region, 0)
 
-    def _literal_base(self) -> int:
-        return self.instruction.address + (4 if self._thumb else 8) & -4
+    def _literal_base(self) -> Address:
+        place = self.instruction.address
+        if not self.placement.is_aligned(place, 4):
+            raise UndecidedError(f"{self.instruction} is in a section that needs .balign 4")
+        return self.placement.relative(place + (4 if self._thumb else 8) & -4, place)
 
     def _transfer(self, name: str, transfer: Transfer) -> None:
         registers, before, after = transfer.registers, transfer.before, transfer.after
@@ -262,22 +273,44 @@ class Machine(State):
         if operands[-1].register is None:
             if name == "blx":
                 raise self._unknown()
-            target = operands[-1].number | self._thumb
+            target = self._label(operands[-1].number)
         if name.startswith("cb"):
             if not isinstance(word := self._read(operands[0]), int):
                 self._undecided_branch()
             if (word == 0) != (name == "cbz"):
                 return
         if name in ("bl", "blx"):
-            self.write(LR, self.instruction.address + self.instruction.size | self._thumb)
-        self._jump(target)
+            place = self.instruction.address
+            self.write(LR, self.placement.relative(place + self.instruction.size | self._thumb, place))
+        self._jump(target, exchanges=name in ("bx", "blx"))
 
-    def _jump(self, target: Word) -> None:
+    def _label(self, address: int) -> Address:
+        """The target of a direct branch."""
+        place, relocation = self.instruction.address, self.instruction.relocation
+        if relocation is None:
+            return self.placement.relative(address | self._thumb, place)
+        # The linker may send a long branch through a veneer, which is free to use this register.
+        self.write(_VENEER_REGISTER, None)
+        return branch_target(relocation, _signed(address - place), self._thumb)
+
+    def _in_this_state(self, word: Word) -> Word:
+        if not self.placement.is_static(word):
+            return word
+        return (
+            word | self._thumb if isinstance(word, int) else word._replace(offset=word.offset | self._thumb)
+        )
+
+    def _jump(self, target: Word, exchanges: bool = False) -> None:
         if target == RETURN:
+            if self.image.processor == "arm7" and not exchanges:
+                other = "ARM" if self._thumb else "Thumb"
+                raise BreachError(f"{self.instruction} cannot return to {other} code on arm7; only bx can")
             self.next = None
-        elif not isinstance(target, int):
+        elif not self.placement.is_static(target):
             self._undecided_branch()
-        elif target & 1 != self._thumb or (not self._thumb and target & 2):
+        elif (place := self.placement.place_of(target)) is None:
+            raise UndecidedError(f"{self.instruction} goes to an address that depends on the linker")
+        elif place & 1 != self._thumb or (not self._thumb and place & 2):
             raise self._unknown("as a change between ARM and Thumb")
         else:
-            self.next = target & ~1
+            self.next = place & ~1

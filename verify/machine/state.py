@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gatewright.runtime.assembler import Image
 from gatewright.runtime.errors import UndecidedError
+from gatewright.runtime.image import Image
 from gatewright.verify.machine.decoding import LR, SP, Instruction
+from gatewright.verify.machine.placement import Address, Placement, Pointer
 from gatewright.verify.machine.terms import Bits, Kind, Term, Terms
 
 SAVED_REGISTERS = range(4, 12)
@@ -21,13 +22,6 @@ class Interface(NamedTuple):
     lanes: int = 32
     random_words: int = 0
     random_address: int | None = None
-
-
-class Pointer(NamedTuple):
-    """A public word that the caller chose, plus an offset. A proof holds for every such choice."""
-
-    region: str
-    offset: int = 0
 
 
 #: None is a public word of which nothing is known.
@@ -51,6 +45,7 @@ class Leakage:
 class State:
     def __init__(self, image: Image, interface: Interface) -> None:
         self.image, self.interface = image, interface
+        self.placement = Placement(image)
         self.terms = Terms()
         self.leakage = Leakage({}, {})
         self.instruction = Instruction(0, 0, "", "")
@@ -103,7 +98,7 @@ class State:
 
     def load(self, address: Word, size: int = 4) -> Word:
         word: Word
-        if isinstance(address, int):
+        if self.placement.is_static(address):
             word = self._load_fixed(address, size)
         else:
             place = self._checked(address, size, "reads")
@@ -124,21 +119,22 @@ class State:
             return None
         return self.terms.combine(Kind.AND, self.terms.shift(word, -first), (1 << width) - 1)
 
-    def _load_fixed(self, address: int, size: int) -> Bits:
+    def _load_fixed(self, address: Address, size: int) -> Word:
         if address == self.interface.random_address and size == 4:
             self.drawn += 1
             return self.terms.leaf(Kind.RANDOM, self.drawn - 1)
         return self._constant_data(address, size)
 
-    def _constant_data(self, address: int, size: int) -> int:
-        content = self.image.read(address, size)
-        if len(content) < size or address % size:
-            raise UndecidedError(f"{self.instruction} reads {address:#x}, which is not aligned constant data")
-        return int.from_bytes(content, "little")
+    def _constant_data(self, address: Address, size: int) -> Address:
+        try:
+            return self.placement.constant(address, size)
+        except UndecidedError as error:
+            raise UndecidedError(f"{self.instruction} {error}") from None
 
     def _writable(self, address: Word, size: int) -> Pointer:
-        if isinstance(address, int):
-            raise BreachError(f"{self.instruction} writes to {address:#x}, outside out and the stack")
+        if self.placement.is_static(address):
+            where = f"{address:#x}" if isinstance(address, int) else address.region
+            raise BreachError(f"{self.instruction} writes to {where}, outside out and the stack")
         place = self._checked(address, size, "writes")
         if place.region not in ("out", "stack"):
             raise BreachError(f"{self.instruction} writes to {place.region}, which is constant")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from gatewright.model.circuit import Circuit
     from gatewright.model.gadget import Gadget
     from gatewright.model.sbox import SBox
-    from gatewright.runtime.assembler import Image
+    from gatewright.runtime.image import Image
     from gatewright.verify.machine.routine import Result, Specification
 
 KEYS = {
@@ -42,7 +42,9 @@ def read(claim: Claim, budget: Budget) -> Obligation:
     require_tools()
     claimed = _specification(claim, budget)
     name = claim.require("routine")
-    image = build([claim.path("file"), *claim.paths("link")], claim.require("target").lower(), budget)
+    image = build(
+        [claim.path("file"), *claim.paths("link")], claim.require("target").lower(), budget, movable=True
+    )
     if claimed.interface.random_address is not None and image.read(claimed.interface.random_address, 4):
         raise InputError("'random_address' lies inside the code")
     with located(claim.path("file")):
