@@ -1,6 +1,8 @@
 """Seeded gadgets that are small enough for brute force."""
 
 from dataclasses import replace
+from functools import reduce
+from operator import xor
 
 from gatewright.generate.masking.gadgets import standard_gadget
 from gatewright.model.circuit import AND_FORMS, Gate, Op
@@ -132,3 +134,32 @@ def _fork(shares, independent):
     (first,) = build.call(refresh, a)
     second = build.call(refresh, a)[0] if independent else [build.gate(Op.COPY, wire) for wire in first]
     return replace(build.finish({"c": first, "d": second}, "fork"), calls=())
+
+
+def resynthesised(rng, gadget, fault_rate=0.0):
+    """A gadget over GF(2) with its inverters moved about. A fault puts a wrong gate in the place of one."""
+    build = GadgetBuilder(gadget.shares)
+    forms = {wire: {} for wire in range(gadget.circuit.wire_count)}
+    for name, wires in gadget.inputs:
+        for old, new in zip(wires, build.input(name)):
+            forms[old][0] = new
+    for old in gadget.randoms:
+        forms[old][0] = build.random()
+
+    def signal(wire, flip):
+        if flip not in forms[wire]:
+            forms[wire][flip] = build.gate(Op.NOT, forms[wire][1 - flip])
+        return forms[wire][flip]
+
+    for wire, (op, operands, _) in gadget.circuit.wires():
+        if op in AND_FORMS:
+            new = rng.choice([*AND_FORMS])
+            *flips, flip = map(xor, AND_FORMS[op], AND_FORMS[new])
+        else:
+            new = rng.choice([Op.XOR, Op.XNOR]) if op is Op.XOR else op
+            flips = [rng.choice([*forms[each]]) ^ (rng.random() < 0.1) for each in operands]
+            flip = reduce(xor, flips, new is Op.XNOR)
+        if rng.random() < fault_rate:
+            new = rng.choice([*AND_FORMS, Op.XOR, Op.XNOR] if operands[1:] else [Op.COPY, Op.NOT])
+        forms[wire][flip] = build.gate(new, *map(signal, operands, flips))
+    return build.finish({name: [signal(wire, 0) for wire in wires] for name, wires in gadget.outputs})

@@ -2,7 +2,8 @@ import random
 from dataclasses import replace
 
 import pytest
-from random_gadgets import mutate
+from probing_oracle import Oracle
+from random_gadgets import mutate, resynthesised
 
 from gatewright import Budget, Field
 from gatewright.api.check import check
@@ -105,6 +106,28 @@ def test_a_mutant_that_matches_a_theorem_has_its_properties(name, model):
     assert len(matched) < 10
     for mutant in matched.values():
         assert all(check(mutant, goal, model=model, method="direct").verdict for goal in theorem.properties)
+
+
+@pytest.mark.parametrize(
+    ("name", "shares", "model"),
+    [
+        ("isw_mult", 2, "standard"),
+        ("isw_refresh", 3, "standard"),
+        ("hpc2", 2, "glitch"),
+        ("pini1", 2, "standard"),
+    ],
+)
+def test_theorems_see_through_inverters_and_brute_force_agrees(name, shares, model):
+    gadget, statement = standard_gadget(name, shares), Statement(Property.NI, shares - 1, Model(model))
+    rng, rounds, matches = random.Random(0), 150, 0
+    for _ in range(rounds):
+        assert matching_theorem(resynthesised(rng, gadget), statement)
+        mutant = resynthesised(rng, gadget, fault_rate=1 / len(gadget.circuit.gates))
+        mutant = mutate(rng, mutant) if rng.random() < 0.5 else mutant
+        if theorem := matching_theorem(mutant, statement):
+            oracle, matches = Oracle(mutant), matches + 1
+            assert all(oracle.secure(goal, shares - 1, model) for goal in theorem.properties)
+    assert 0.1 * rounds < matches < 0.8 * rounds
 
 
 def test_a_theorem_covers_only_its_own_model_order_and_gates():
