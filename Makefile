@@ -8,7 +8,7 @@ EDITABLE := --quiet --config-settings editable_mode=strict --editable
 export NUMBA_CACHE_DIR ?= $(abspath $(VENV))/numba-cache
 PIP_INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --disable-pip-version-check
 
-.PHONY: install demo test lint format reproduce clean
+.PHONY: install demo test lint format bench reproduce clean
 
 $(VENV)/dependencies: setup.cfg
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -43,6 +43,10 @@ lint: install
 format: install
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
+
+# For instance: make bench BENCH="synth equiv-logic --seed 7 --abc ~/abc/abc"
+bench: install
+	$(BIN)/python -m gatewright.benchmarks.commands $(BENCH)
 
 reproduce: install
 	$(BIN)/gatewright reproduce -o results

@@ -12,6 +12,7 @@ from gatewright.model.formats.tables import load_sbox
 from gatewright.model.graph import FALSE, Graph
 from gatewright.model.netlist import Net, Netlist
 
+Pair = tuple[Circuit, Circuit]
 _SAMPLES = 96
 
 

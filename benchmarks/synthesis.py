@@ -4,19 +4,16 @@
 """
 
 import json
-import os
 import random
-import subprocess
-import sys
 import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from gatewright.api.synth import synth
+from gatewright.benchmarks.timing import GATEWRIGHT, publish, time_process
 from gatewright.model import catalogue
 from gatewright.model.sbox import SBox
 from gatewright.runtime.budget import Budget
@@ -47,15 +44,10 @@ def command_line(bits: int = 8, count: int = 100) -> pd.DataFrame:
     rows = []
     for index in range(count):
         sbox = random_permutation(bits, index)
-        command = [sys.executable, "-m", "gatewright", "synth", str(list(sbox.table)), "--jobs=1", "--json"]
-        started = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            assert process.stdout is not None
-            report = json.load(process.stdout)
-            usage = os.wait4(process.pid, 0)[2]
+        timing = time_process([*GATEWRIGHT, "synth", list(sbox.table), "--jobs=1", "--json"])
+        report = json.loads(timing.output)
         row = {"name": sbox.name, **{key: report[key] for key in ("and_count", "xor_count", "and_depth")}}
-        seconds = {"wall_s": time.perf_counter() - started, "cpu_s": usage.ru_utime + usage.ru_stime}
-        rows.append(row | {k: round(v, 2) for k, v in seconds.items()} | {"peak_mb": usage.ru_maxrss >> 10})
+        rows.append(row | timing.figures)
     return pd.DataFrame(rows)
 
 
@@ -98,9 +90,7 @@ def main() -> None:
     # Compiling and loading the kernels is not what is measured.
     measure([random_permutation(4, 0), random_permutation(8, 0)])
     for name in chosen:
-        frame = parts[name]()
-        frame.to_csv(Path("results", f"synthesis-{name}.csv"), index=False)
-        print(frame.to_string(index=False))
+        publish(parts[name](), f"synthesis_{name}")
 
 
 if __name__ == "__main__":

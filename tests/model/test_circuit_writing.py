@@ -8,7 +8,7 @@ import pytest
 from circuit_samples import every_gate, random_circuit
 
 from gatewright.api.equiv import equiv
-from gatewright.benchmarks.equivalence import run_abc
+from gatewright.benchmarks.peers import run_abc
 from gatewright.model.builder import Builder
 from gatewright.model.circuit import Circuit, Op
 from gatewright.model.formats.bitsliced_c import c_identifier

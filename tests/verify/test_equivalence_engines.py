@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 from circuit_samples import mutant, random_circuit, restructured
 
-from gatewright.benchmarks.equivalence import run_abc
 from gatewright.benchmarks.equivalence_circuits import karatsuba, matrix_pair, prefix_adder, random_layers
+from gatewright.benchmarks.peers import run_abc
 from gatewright.model import gf2
 from gatewright.model.builder import Builder
 from gatewright.model.circuit import Op
