@@ -16,11 +16,13 @@ $(VENV)/dependencies: setup.cfg
 	touch $@
 
 # A strict editable install links file by file, so it is repeated when the list of files changes.
+# It is byte-compiled as a wheel is, since with PYTHONDONTWRITEBYTECODE each start would take twice as long.
 install: $(VENV)/dependencies
 	@find $(PACKAGES) -type f -not -path '*/__pycache__/*' | sort > $(VENV)/sources.new
 	@{ test -d build/__editable__* && cmp -s $(VENV)/sources.new $(VENV)/sources; } || \
 		$(PIP_INSTALL) --no-deps --no-build-isolation $(EDITABLE) .
 	@mv $(VENV)/sources.new $(VENV)/sources
+	@$(BIN)/python -m compileall -q build/__editable__*
 
 demo: install
 	mkdir -p build/demo

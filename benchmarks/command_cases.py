@@ -97,7 +97,7 @@ class Inputs:
                 f"{gates} gates, 4 shares", "check big.sage --property pini", "gw.check('big.sage', 'pini')"
             )
 
-    def mask(self, target: str, scheme: str = "bitsliced") -> Iterator[Case]:
+    def mask(self, target: str, scheme: str) -> Iterator[Case]:
         # From 4 shares to 13, the products in an AND grow tenfold.
         for bits, shares in (4, 2), (8, 4), (8, 13):
             name = self._table(bits)
@@ -192,8 +192,8 @@ SERIES: Mapping[str, Callable[[Inputs], Iterator[Case]]] = {
     "chain": Inputs.chain,
     "gadget": Inputs.gadget,
     "check": Inputs.check,
-    "mask-arm": lambda inputs: inputs.mask("cortex-m4"),
-    "mask-verilog": lambda inputs: inputs.mask("verilog"),
+    "mask-arm": lambda inputs: inputs.mask("cortex-m4", "bitsliced"),
+    "mask-verilog": lambda inputs: inputs.mask("verilog", "hpc2"),
     "mask-polynomial": lambda inputs: inputs.mask("c", "crv"),
     "rtl": Inputs.rtl,
     "convert": Inputs.convert,
