@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from gatewright.runtime.errors import ToolError
+from gatewright.benchmarks.papers.table import COLUMNS
+from gatewright.runtime.errors import InputError, ToolError
 from gatewright.runtime.extras import require_extra
-from gatewright.runtime.files import write_atomically
+from gatewright.runtime.files import MEGABYTE, read_text, write_atomically
 
 _OPENING = """\
 # Results
@@ -28,6 +29,17 @@ is wrong, our value by the paper's method, our best value, and the exact optimum
 """
 
 
+_SIGNATURE = "`gatewright reproduce` writes this page."
+RUN_COLUMNS = ("table", "command", "seed", "version", "hardware", "seconds")
+
+
+def check_folder(folder: Path) -> None:
+    """A folder of the user's own is likely to have a README, which must not be replaced."""
+    for name, mark in ("README.md", _SIGNATURE), ("runs.csv", ",".join(RUN_COLUMNS)):
+        if (folder / name).exists() and mark not in read_text(folder / name, MEGABYTE):
+            raise InputError("is not as reproduce wrote it; move it, or choose another folder", folder / name)
+
+
 def status_counts(frame: pd.DataFrame) -> dict[str, int]:
     return dict(Counter(frame["status"]))
 
@@ -38,9 +50,9 @@ def status_text(frame: pd.DataFrame) -> str:
 
 def write_report(folder: Path, titles: Mapping[str, str]) -> None:
     """Cover every table in the folder, also those of earlier runs."""
-    frames = {
-        name: pd.read_csv(folder / f"{name}.csv") for name in titles if (folder / f"{name}.csv").exists()
-    }
+    commands = pd.read_csv(folder / "runs.csv", index_col="table")["command"]
+    paths = {name: folder / f"{name}.csv" for name in titles if name in commands}
+    frames = {name: pd.read_csv(path) for name, path in paths.items() if _is_as_written(path)}
     lines = [_OPENING]
     try:
         require_extra("plots", "plotting")
@@ -50,8 +62,13 @@ def write_report(folder: Path, titles: Mapping[str, str]) -> None:
         from gatewright.benchmarks.plots import draw_all
 
         lines += [f"![{title}]({file_name})\n" for file_name, title in draw_all(frames, folder)]
-    lines += ["| Table | Subject | Rows |", "|---|---|---|"]
-    lines += [
-        f"| [{name}]({name}.csv) | {titles[name]} | {status_text(frame)} |" for name, frame in frames.items()
-    ]
+    lines += ["| Table | Subject | Rows | Run |", "|---|---|---|---|"]
+    for name, frame in frames.items():
+        size = "`--full`" if "--full" in commands[name] else "default"
+        lines.append(f"| [{name}]({name}.csv) | {titles[name]} | {status_text(frame)} | {size} |")
     write_atomically(folder / "README.md", "\n".join(lines) + "\n")
+
+
+def _is_as_written(path: Path) -> bool:
+    """An earlier table may since have been removed, or saved by a spreadsheet in another form."""
+    return path.exists() and ",".join(COLUMNS) in read_text(path, 64 * MEGABYTE).partition("\n")[0]

@@ -20,7 +20,7 @@ from gatewright.benchmarks.papers import (
     polynomial_masking,
 )
 from gatewright.benchmarks.papers.table import Status, Table
-from gatewright.benchmarks.report import write_report
+from gatewright.benchmarks.report import check_folder, write_report
 from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import FilePath, write_atomically
@@ -110,6 +110,7 @@ def _made(folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot be made a folder: {error.strerror}", folder) from error
+    check_folder(folder)
     return folder
 
 
@@ -132,7 +133,7 @@ def _record_run(folder: Path, name: str, lab: Lab, seconds: float) -> None:
         "hardware": _hardware(lab.budget),
         "seconds": round(seconds, 1),
     }
-    earlier = pd.read_csv(path).to_dict("records") if path.exists() else []
+    earlier = pd.read_csv(path, dtype=str).to_dict("records") if path.exists() else []
     runs = pd.DataFrame([*earlier, run]).drop_duplicates("table", keep="last")
     write_atomically(path, runs.to_csv(index=False))
 

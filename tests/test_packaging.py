@@ -29,6 +29,14 @@ def test_every_public_name_loads():
     assert [name for name in gatewright.__all__ if not hasattr(gatewright, name)] == []
 
 
+def test_the_bare_command_shows_the_help_and_the_version_is_the_packages(cli, capsys):
+    run = cli()
+    assert (run.status, "commands:" in run.err) == (2, True)
+    with pytest.raises(SystemExit, match="0"):
+        cli("--version")
+    assert capsys.readouterr().out.replace("gatewright", "version =") in (ROOT / "setup.cfg").read_text()
+
+
 def test_help_loads_no_heavy_library():
     script = "import sys, gatewright.cli.main as m; m.build_parser().format_help(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

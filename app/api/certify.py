@@ -75,6 +75,8 @@ def certify(
     budget = start(budget)
     if junit is not None:
         check_writable(junit)
+        if Path(junit).suffix.lower() == ".toml":
+            raise InputError("looks like a manifest, but --junit takes the report to write", junit)
     path, claims = read_manifest(manifest)
     results: dict[int, ClaimResult] = {}
     unfinished = "not decided"

@@ -9,7 +9,7 @@ import pkgutil
 import signal
 import sys
 import traceback
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from importlib import import_module
@@ -32,12 +32,23 @@ class _Parser(ArgumentParser):
         raise InputError(f"{message} (see '{self.prog} --help')")
 
 
+class _Version(Action):
+    """Unlike argparse's own, it looks the version up only when it is asked for."""
+
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"gatewright {version('gatewright')}")
+        parser.exit()
+
+
 def build_parser() -> ArgumentParser:
     parser = _Parser(
         prog="gatewright",
         description="Small, certified circuits for S-boxes and linear layers.",
         epilog=_EXIT_STATUSES,
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(commands.__path__):
         module = import_module(f"{commands.__name__}.{found.name}")
@@ -57,7 +68,11 @@ def main(argv: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
     wants_json = "--json" in argv
     try:
-        arguments = build_parser().parse_args(argv)
+        parser = build_parser()
+        if not argv:
+            parser.print_help(sys.stderr)
+            return InputError.exit_status
+        arguments = parser.parse_args(argv)
         wants_json = arguments.json
         outcome = _run_command(arguments)
         _print(json.dumps(outcome.json) if wants_json else outcome.text, sys.stdout)

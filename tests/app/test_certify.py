@@ -97,6 +97,26 @@ def test_many_claims_keep_their_order_across_workers(manifest):
     ]
 
 
+def test_a_report_never_replaces_a_manifest(cli, manifest, tmp_path):
+    manifest(CLAIM)
+    assert cli("certify", "--junit", "gatewright.toml").status == 2
+    assert (tmp_path / "gatewright.toml").read_text() == CLAIM
+
+
+def test_spare_cores_go_inside_the_claims(manifest, monkeypatch):
+    def in_line(function, tasks, budget, **_):
+        at_once.append(budget.workers)
+        return (function(task, budget.for_task()) for task in tasks)
+
+    at_once, inside = [], []
+    monkeypatch.setattr("gatewright.api.certify.run_tasks", in_line)
+    monkeypatch.setattr(
+        "gatewright.api.claims.equals._compare", lambda *given: inside.append(given[-1].workers)
+    )
+    certify(manifest(CLAIM * 10), budget=Budget(jobs=64))
+    assert (at_once, inside) == ([10], [6] * 10)
+
+
 def test_a_name_stays_text(cli, manifest):
     manifest(CLAIM + 'max_and = 0\nname = "<a>&\\"\\u0001\\nproved   b"')
     run = cli("certify", "--junit", "report.xml")

@@ -1,4 +1,5 @@
 import csv
+import re
 
 import pytest
 
@@ -22,6 +23,23 @@ def test_the_quick_tables_are_no_worse_than_the_papers(cli, tmp_path):
     assert (row["printed"], row["best"], row["exact"]) == ("11", "8", "8")
     assert cli("equiv", "out/gr-15.slp", "sc2000_5").status == 0
     assert all(f"({name}.csv)" in (tmp_path / "out/README.md").read_text() for name in QUICK)
+
+
+@pytest.mark.parametrize("name", ["README.md", "runs.csv"])
+def test_a_file_of_the_users_own_is_left_alone(cli, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    run = cli("reproduce", "gr-7", "-o", ".")
+    assert (run.status, [path.read_text() for path in tmp_path.iterdir()]) == (2, ["mine"])
+    assert f"{name}: is not as reproduce wrote it" in run.err
+
+
+def test_the_report_covers_earlier_tables_that_are_still_whole(cli, tmp_path):
+    cli("reproduce", "gr-6", "gr-7", "gps-1", "--full", "-o", ".", "--jobs", 1)
+    (tmp_path / "gr-6.csv").write_text((tmp_path / "gr-6.csv").read_text().replace(",", ";"))
+    (tmp_path / "gps-1.csv").unlink()
+    assert cli("reproduce", "gps-6", "-o", ".", "--jobs", 1).status == 0
+    rows = re.findall(r"\| \[(.*?)].*\| (\S+) \|", (tmp_path / "README.md").read_text())
+    assert rows == [("gr-7", "`--full`"), ("gps-6", "default")]
 
 
 def test_a_worse_row_exits_1(cli, monkeypatch):
