@@ -19,8 +19,10 @@ class Field:
     modulus: int
 
     def __post_init__(self) -> None:
-        if self.modulus < 2 or self.degree > MAX_DEGREE:
+        if self.modulus < 2:
             raise InputError(f"a field polynomial has degree 1 to {MAX_DEGREE}, unlike {self.modulus:#x}")
+        if self.degree > MAX_DEGREE:
+            raise InputError(f"a field polynomial has degree 1 to {MAX_DEGREE}, not {self.degree}")
         if factor := proper_factor(self.modulus):
             raise InputError(f"the polynomial {self.modulus:#x} is reducible: it has the factor {factor:#x}")
 
@@ -79,7 +81,7 @@ def parse_polynomial(text: str) -> int:
     terms = [re.fullmatch(r"1|([a-z])(?:\^([0-9]{1,4}))?", term) for term in compact.split("+")]
     powers = {int(term[2] or 1) if term[1] else 0 for term in terms if term}
     if len(powers) != len(terms):
-        raise InputError(f"{text!r} is neither a number such as 0x11b nor a polynomial such as x^4+x+1")
+        raise InputError(f"{text!r:.60} is neither a number such as 0x11b nor a polynomial such as x^4+x+1")
     return sum(1 << power for power in powers)
 
 

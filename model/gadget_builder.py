@@ -6,6 +6,7 @@ from gatewright.model.builder import Builder
 from gatewright.model.circuit import Circuit, Gate, Op
 from gatewright.model.field import Field
 from gatewright.model.gadget import GF2, Call, Gadget, Sharing, check_share_count, share_names
+from gatewright.model.netlist import check_ports
 from gatewright.runtime.errors import InputError
 
 MAX_GATES = 2_000_000
@@ -42,7 +43,7 @@ class GadgetBuilder(Builder):
     def gate(self, op: Op, *operands: int, values: tuple[int, ...] = ()) -> int:
         wire = len(self.gates)
         if wire >= MAX_GATES:
-            raise InputError(f"the gadget has more than the limit of {MAX_GATES} gates")
+            raise InputError(f"the gadget has more than the limit of {MAX_GATES:,} gates")
         self.gates.append(Gate(op, operands, values))
         if self.line is not None:
             self.lines[wire] = self.line
@@ -50,6 +51,7 @@ class GadgetBuilder(Builder):
 
     def _port(self, name: str) -> int:
         self._ports.append(name)
+        check_ports(len(self._ports))
         if self.line is not None:
             self.lines[-len(self._ports)] = self.line
         return -len(self._ports)

@@ -9,6 +9,8 @@ from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 
 MAX_GATES = 4_000_000
+#: The most input bits, and the most output bits. A header can announce them in a few bytes.
+MAX_PORTS = 1 << 20
 _GATES_BETWEEN_CHECKS = 4096
 
 #: A wire's name, or a number for a wire that has none.
@@ -21,6 +23,11 @@ _OP_OF_FORM = {form: op for op, form in AND_FORMS.items()}
 def check_size(count: int, what: str, line: int | None = None) -> None:
     if count > MAX_GATES:
         raise InputError(f"{count:,} {what} are more than the limit of {MAX_GATES:,}", line=line)
+
+
+def check_ports(count: int, line: int | None = None) -> None:
+    if count > MAX_PORTS:
+        raise InputError(f"{count:,} port bits are more than the limit of {MAX_PORTS:,}", line=line)
 
 
 def and_gate(left: Net, right: Net, form: tuple[int, int, int]) -> Driver:
@@ -44,7 +51,7 @@ class Netlist:
         self._unnamed = 0
 
     def describe(self, net: Net) -> str:
-        return self.name(net) or (str(net) if int(net) >= 0 else "(unnamed)")
+        return self.name(net) or (str(net) if isinstance(net, int) and net >= 0 else "(unnamed)")
 
     def name(self, net: Net) -> str | None:
         return net if isinstance(net, str) else self.names.get(net)
@@ -52,6 +59,7 @@ class Netlist:
     def add_input(self, net: Net, name: str, line: int | None = None) -> None:
         self._claim(net, line)
         self.inputs[net] = name
+        check_ports(len(self.inputs), line)
 
     def drive(self, net: Net, op: Op, operands: tuple[Net, ...], line: int | None = None) -> None:
         self._claim(net, line)

@@ -7,9 +7,12 @@ from dataclasses import replace
 from gatewright.model.circuit import AND_FORMS, XOR_OPS, Circuit, Op
 from gatewright.model.design import Design
 from gatewright.model.formats.names import port_names
-from gatewright.model.netlist import Net, Netlist, and_gate, check_size
+from gatewright.model.formats.pasted import without_title
+from gatewright.model.netlist import Net, Netlist, and_gate, check_ports, check_size
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
+
+_REMARK = re.compile(r"^((?:aag)?[\d \t]*+)#.*", re.MULTILINE)
 
 
 def write_aiger(circuit: Circuit, binary: bool) -> bytes:
@@ -65,23 +68,32 @@ def read_aiger(content: bytes, budget: Budget | None = None) -> Design:
     return _Reader(content, budget).design()
 
 
+def _without_remarks(content: bytes) -> bytes:
+    """The ASCII form without a title and without # comments, which only a symbol's name can hold."""
+    text = b"\n".join(content.splitlines()).decode(errors="backslashreplace")
+    return _REMARK.sub(r"\1", without_title(text, "a[ai]g")).encode()
+
+
 class _Reader:
     """A net is a variable's number, so 0 is the constant."""
 
     def __init__(self, content: bytes, budget: Budget | None) -> None:
-        self._content = content.removeprefix(b"\xef\xbb\xbf").lstrip()
-        self._binary = self._content.startswith(b"aig ")
-        if not self._binary and not self._content.startswith(b"aag"):
-            raise InputError("is not an AIGER file: it starts with neither 'aig' nor 'aag'", line=1)
+        self._binary = content.startswith(b"aig ")
         if not self._binary:
-            self._content = b"\n".join(self._content.splitlines())
-        self._position, self._line = 3, 0
+            content = _without_remarks(content)
+        self._content, self._position, self._line = content, 0, 0
         self._netlist = Netlist(budget)
 
     def design(self) -> Design:
         netlist = self._netlist
-        variables, input_count, latch_count, output_count, gate_count, *properties = self._numbers(5, 9)
-        check_size(max(input_count + latch_count + gate_count, output_count), "gates and ports", 1)
+        kind, *counts = self._words() or [b""]
+        if kind.lower() != b"aag" and not self._binary:
+            raise InputError("is not an AIGER file: it starts with neither 'aig' nor 'aag'", line=1)
+        variables, input_count, latch_count, output_count, gate_count, *properties = self._parsed(
+            counts, 5, 9
+        )
+        check_size(latch_count + gate_count, "gates", self._line)
+        check_ports(max(input_count, output_count), self._line)
         if any(properties):
             raise InputError("has constraints or properties, which are not read; only outputs are", line=1)
         if self._binary and variables != input_count + latch_count + gate_count:
@@ -114,11 +126,20 @@ class _Reader:
             )
         return literal >> 1
 
+    def _words(self) -> list[bytes]:
+        """The next line. In the ASCII form, empty lines are skipped."""
+        while True:
+            end = self._content.find(b"\n", self._position)
+            end = len(self._content) if end < 0 else end
+            words = self._content[self._position : end].split()
+            self._position, self._line = end + 1, self._line + 1
+            if words or self._binary or end == len(self._content):
+                return words
+
     def _numbers(self, fewest: int, most: int) -> list[int]:
-        end = self._content.find(b"\n", self._position)
-        end = len(self._content) if end < 0 else end
-        words = self._content[self._position : end].split()
-        self._position, self._line = end + 1, self._line + 1
+        return self._parsed(self._words(), fewest, most)
+
+    def _parsed(self, words: list[bytes], fewest: int, most: int) -> list[int]:
         if not fewest <= len(words) <= most or not b"".join(words).isdigit() or max(map(len, words)) > 18:
             cause = f"expected {fewest} whole number(s); the file is damaged or cut short"
             raise InputError(cause, line=self._line)
@@ -147,9 +168,9 @@ class _Reader:
     def _symbols(self) -> dict[str, str]:
         symbols = {}
         for line in self._content[self._position :].split(b"\n"):
-            if line.startswith(b"c"):
+            key, name, *_ = *line.decode(errors="backslashreplace").split(maxsplit=1), "", ""
+            if (key := key.lower()).startswith("c"):
                 break
-            key, _, name = line.decode(errors="backslashreplace").strip().partition(" ")
             if key and not re.fullmatch(r"[ilo]\d+", key):
                 raise InputError(
                     f"'{key[:20]}' follows the gates that the header announces, and is no symbol"

@@ -10,12 +10,13 @@ from gatewright.model.circuit import ARITY, BOOLEAN_FUNCTIONS, Circuit, Op
 from gatewright.model.design import Design, Undefined
 from gatewright.model.formats.clocks import remove_clock, steps_on_falling_edge
 from gatewright.model.formats.names import distinct, gate_names, port_names, summary
+from gatewright.model.formats.pasted import without_title
 from gatewright.model.netlist import Net, Netlist, and_gate
 from gatewright.model.truth_tables import all_ones, input_tables
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 
-_HIERARCHY = re.compile(r"^[ \t]*\.(subckt|gate)\s|^[ \t]*\.model\s(?s:.*)^[ \t]*\.model\s", re.MULTILINE)
+_STRUCTURE = re.compile(r"^[ \t]*+\.(subckt|gate|model)\s", re.MULTILINE)
 # Timing and annotations, which do not change the function.
 _IGNORED = re.compile(
     r"\.(attr|param|cname|area|delay|wire|wire_load_slope|clock|cycle|clock_event"
@@ -25,10 +26,14 @@ _MAX_PARITY_INPUTS = 12
 _Row = tuple[int, list[str]]
 
 
+def plain_blif(text: str) -> str:
+    return without_title(text, "inputs|outputs|names|latch")
+
+
 def has_hierarchy(text: str) -> bool:
-    return (".subckt" in text or ".gate" in text or text.count(".model") > 1) and bool(
-        _HIERARCHY.search(text)
-    )
+    if ".subckt" not in text and ".gate" not in text and text.count(".model") <= 1:
+        return False
+    return _STRUCTURE.findall(text) not in ([], ["model"])
 
 
 def write_blif(circuit: Circuit) -> str:
@@ -65,7 +70,11 @@ def _cover_of(op: Op, width: int) -> list[str]:
 def read_blif(text: str, budget: Budget | None = None) -> Design:
     netlist, outputs, name = Netlist(budget), list[str](), "circuit"
     clocks: dict[Net, tuple[Net, bool]] = {}
+    has_ended = False
     for (line, (keyword, *words)), cubes in _statements(text):
+        if has_ended or (keyword == ".model" and (outputs or netlist.drivers)):
+            raise InputError(f"'{keyword[:40]}' comes after the end of the model", line=line)
+        has_ended = keyword == ".end"
         if cubes and keyword != ".names":
             raise InputError(f"'{' '.join(cubes[0][1])[:40]}' is outside any .names table", line=cubes[0][0])
         if keyword == ".names" and words:
@@ -81,7 +90,7 @@ def read_blif(text: str, budget: Budget | None = None) -> Design:
             _read_latch(netlist, words, line, clocks)
         elif keyword in (".conn", ".barbuf") and len(words) == 2:
             netlist.assign(words[1], words[0], line)
-        elif keyword != ".end" and not _IGNORED.fullmatch(keyword):
+        elif keyword not in ("", ".end") and not _IGNORED.fullmatch(keyword):
             raise InputError(f"'{' '.join([keyword, *words])[:40]}' is malformed or not supported", line=line)
     # Yosys writes an x as this wire, with the cover of 0.
     undefined: dict[Net, Undefined] = {}
@@ -116,8 +125,8 @@ def _rows(text: str) -> Iterator[_Row]:
 
 def _statements(text: str) -> Iterator[tuple[_Row, list[_Row]]]:
     """Each line that starts with a keyword, with the lines below it that do not."""
-    head, body = (1, [".end"]), list[_Row]()
-    for row in _rows(text):
+    head, body = (1, [""]), list[_Row]()
+    for row in _rows(plain_blif(text)):
         if row[1][0].startswith("."):
             yield head, body
             head, body = (row[0], [row[1][0].lower(), *row[1][1:]]), []

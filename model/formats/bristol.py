@@ -8,19 +8,20 @@ from itertools import chain
 from gatewright.model.builder import Builder
 from gatewright.model.circuit import AND_FORMS, ARITY, XOR_OPS, Circuit, Op, vector_names
 from gatewright.model.design import Design
-from gatewright.model.netlist import Netlist, check_size
+from gatewright.model.formats.pasted import without_title
+from gatewright.model.netlist import Netlist, check_ports, check_size
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 
 _GATE_NAMES = {Op.XOR: "XOR", Op.AND: "AND", Op.NOT: "INV", Op.COPY: "EQW"}
 _OPS = {name: op for op, name in _GATE_NAMES.items()} | {"NOT": Op.NOT, "OR": Op.OR}
-_HEADER = re.compile(r"(?:\s|#.*\n)*+\d+[ \t]+\d+[ \t]*(?:#.*)?\n")
+_HEADER = re.compile(r"(?:\s|(?:#|//).*\n)*+\d++[ \t,;]++\d++[ \t,;]*+(?:(?:#|//).*)?\n")
 
 _Row = tuple[int, list[str]]
 
 
 def is_bristol(text: str) -> bool:
-    return _HEADER.match(text) is not None
+    return _HEADER.match(without_title(text)) is not None
 
 
 def write_bristol(circuit: Circuit) -> str:
@@ -66,6 +67,7 @@ def _in_basic_gates(circuit: Circuit) -> Circuit:
 
 
 def read_bristol(text: str, budget: Budget | None = None) -> Design:
+    text = without_title(text).replace("//", "#").replace(",", " ").replace(";", " ")
     lines = (line.partition("#")[0].split() for line in text.split("\n"))
     rows: Iterator[_Row] = ((number, words) for number, words in enumerate(lines, 1) if words)
     sizes, first, second = (next(rows, (1, [])) for _ in range(3))
@@ -111,7 +113,7 @@ def _widths(row: _Row) -> list[int]:
 
 
 def _port_names(stem: str, widths: Sequence[int], line: int) -> list[str]:
-    check_size(sum(widths), "ports", line)
+    check_ports(sum(widths), line)
     widths = [width for width in widths if width]
     stems = [stem] if len(widths) == 1 else [f"{stem}{i}" for i in range(len(widths))]
     return [name for vector, width in zip(stems, widths) for name in vector_names(vector, width)]

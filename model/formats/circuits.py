@@ -15,6 +15,7 @@ from gatewright.model.formats.bitsliced_c import write_c
 from gatewright.model.formats.blif import check_covers, has_hierarchy, read_blif, write_blif
 from gatewright.model.formats.bristol import is_bristol, read_bristol, write_bristol
 from gatewright.model.formats.dot import write_dot
+from gatewright.model.formats.pasted import plain_source
 from gatewright.model.formats.plain_verilog import read_plain_verilog
 from gatewright.model.formats.slp import read_slp, write_slp
 from gatewright.model.formats.verilog_writer import write_verilog
@@ -48,10 +49,12 @@ _WRITERS: Mapping[str, Callable[[Circuit], str | bytes]] = {
 _VERILOG_SUFFIXES = (".v", ".sv", ".vg", ".vm")
 _READ_SUFFIXES = (".slp", ".bristol", ".blif", ".aig", ".aag", *_VERILOG_SUFFIXES)
 _SNIFFED_BYTES = 1 << 16
-# A gate of Bristol Fashion, a gate of NIST's, or an equation between two wires.
+# A gate of Bristol Fashion, a gate of NIST's, or an equation between two wires that is no field polynomial.
 _GATE_LINE = re.compile(
-    rb"^[ \t]*(?:\d[\d \t]*(?:XOR|AND|INV|EQW?|MAND)\b|(?:XOR|XNOR|N?AND)(?:[ \t]+[a-z]\w*){3}|begin[ \t]+SLP"
-    rb"|[a-z][\w\[\]]*[ \t]*=[ \t(~]*[a-z][\w\[\]]*[ \t]*(?:[\^&|+*]|\xe2\x8a\x95|\xc3\x97|x[ \t]))",
+    r"^[ \t]*+(?:\d[\d \t,;]*+(?:XOR|AND|INV|EQW?|MAND)\b|(?:XOR|XNOR|N?AND)(?:[ \t]++[a-z]\w*+){3}"
+    r"|begin[ \t]++SLP"
+    r"|(?!poly\b|polynomial\b|modulus\b)[a-z][\w\[\]]*+[ \t]*+:?=[ \t(~]*+[a-z][\w\[\]]*+[ \t]*+"
+    r"(?:[\^&|+*\N{CIRCLED PLUS}\N{MULTIPLICATION SIGN}]|(?:x|xn?or|n?and)[ \t]))",
     re.MULTILINE | re.IGNORECASE,
 )
 
@@ -110,10 +113,10 @@ def is_circuit_file(path: FilePath) -> bool:
         return False
     try:
         with Path(path).open("rb") as stream:
-            beginning = stream.read(_SNIFFED_BYTES).removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")
+            beginning = stream.read(_SNIFFED_BYTES).decode(errors="replace").replace("\r", "\n")
     except OSError:
         return False
-    return _GATE_LINE.search(beginning) is not None
+    return _GATE_LINE.search(plain_source(beginning)) is not None
 
 
 def read_design(

@@ -9,7 +9,8 @@ from gatewright.model.netlist import Net, Netlist
 from gatewright.runtime.errors import InputError
 
 NAME = r"[^\W\d][\w.]*(?:\[\d+\])*"
-QUOTED = r'"(?:[^"\\]|\\.)*"'
+#: A quote after a backslash opens nothing, or a line of them would be scanned again from each.
+QUOTED = r'(?<!\\)"(?:[^"\\\n]|\\.)*+"'
 
 _TOKEN = re.compile(rf"reg\s*\(|{NAME}|{QUOTED}|\w+|\S")
 _IS_NAME = re.compile(f"{NAME}|{QUOTED}").fullmatch
@@ -28,7 +29,7 @@ def unquote(word: str) -> str:
     try:
         return str(json.loads(word)) if word.startswith('"') else word
     except ValueError as error:
-        raise InputError(f"{word} is not a valid quoted name") from error
+        raise InputError(f"{word[:60]} is not a valid quoted name") from error
 
 
 class ExpressionReader:
@@ -71,7 +72,7 @@ class ExpressionReader:
             self._values.append(unquote(token))
             return False
         else:
-            raise InputError(f"expected a wire, 0 or 1, but found '{token}'")
+            raise InputError(f"expected a wire, 0 or 1, but found '{token[:40]}'")
         return True
 
     def _read_operator(self, token: str) -> bool:
@@ -80,7 +81,7 @@ class ExpressionReader:
             self._waiting.append(op)
             return True
         if token != ")":
-            raise InputError(f"expected an operator (^, & or |), but found '{token}'")
+            raise InputError(f"expected an operator (^, & or |), but found '{token[:40]}'")
         self._reduce(1)
         if not self._waiting:
             raise InputError("a bracket is closed but was not opened")

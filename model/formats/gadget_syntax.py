@@ -1,17 +1,18 @@
 """The expressions that .sage files, .mv files and statements of a gadget's function have in common."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, NoReturn, TypeVar
 
 from gatewright.model.circuit import Op
-from gatewright.model.gadget_builder import GadgetBuilder
+from gatewright.model.gadget_builder import MAX_GATES, GadgetBuilder
 from gatewright.runtime.errors import InputError
 
 Item = TypeVar("Item")
 
 NAME = re.compile(r"[^\W\d][\w']*")
 _TOKEN = re.compile(r"\n|[\w']+|:=|<-|<<|>>|\*\*|\S")
+_CALLEE = re.compile(r"=\s*+([\w']++)\s*+\(")
 _MAX_NESTING = 100
 
 
@@ -67,7 +68,7 @@ class Tokens:
         self.take()
 
     def fail(self, wanted: str) -> NoReturn:
-        found = f"'{self.peek()}'" if self.peek() else "the end"
+        found = f"'{self.peek()[:40]}'" if self.peek() else "the end"
         raise InputError(f"expected {wanted}, but found {found}", line=self.line)
 
     def name(self) -> str:
@@ -131,6 +132,17 @@ class Tokens:
     def _closed(self, term: Term, bracket: str) -> Term:
         self.expect(bracket)
         return term
+
+
+def check_expansion(definitions: Iterable[tuple[str, str]]) -> None:
+    """Refuse, from their names and texts, definitions whose calls multiply past the limit on gates."""
+    sizes: dict[str, int] = {}
+    for name, body in definitions:
+        sizes[name] = body.count("=") + sum(sizes.get(callee, 0) for callee in _CALLEE.findall(body))
+        if sizes[name] > MAX_GATES:
+            break
+    if sum(sizes.values()) > MAX_GATES:
+        raise InputError(f"with their calls written out, the gadgets pass the limit of {MAX_GATES:,} gates")
 
 
 def apply_operator(build: GadgetBuilder, kind: str, operands: list[int]) -> int:

@@ -1,22 +1,31 @@
 """Reading maskVerif's .mv files over GF(2)."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
-from gatewright.model.formats.gadget_syntax import Scope, Term, Tokens, apply_operator
+from gatewright.model.formats.gadget_syntax import Item, Scope, Term, Tokens, apply_operator, check_expansion
+from gatewright.model.formats.pasted import without_title
 from gatewright.model.gadget import MAX_SHARES, Gadget
 from gatewright.model.gadget_builder import GadgetBuilder
+from gatewright.model.netlist import check_ports
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import located
 
 _SECTIONS = ("public", "inputs", "outputs", "shares", "randoms")
 _CHECKS = ("probing", "ni", "sni")
+# A first line that starts with one of these is no title.
+_OPENING = "proc|verbose|order|probing|s?ni|noglitch|transition|para|op"
+_PROCEDURE = re.compile(r"\bproc\s++([\w']++)", re.IGNORECASE)
 _MAX_RANGE = MAX_SHARES**2
 
 
 def parse_maskverif(text: str, top: str | None = None) -> Gadget:
     """The procedure ``top``. By default, the one that the file's checks name, or else its last one."""
-    tokens = Tokens(_without_comments(text), 1)
+    text = without_title(_without_comments(text), _OPENING)
+    pieces = _PROCEDURE.split(text)
+    check_expansion(zip(pieces[1::2], pieces[2::2]))
+    tokens = Tokens(text, 1)
     procedures: dict[str, Gadget] = {}
     checked: dict[str, None] = {}
     while tokens.peek():
@@ -48,13 +57,23 @@ def _without_comments(text: str) -> str:
         depth -= piece == "*)" and depth > 0
     if depth:
         raise InputError("a comment is never closed")
-    return "".join(kept)
+    return re.sub(r"(?://|#).*", "", "".join(kept))
+
+
+def _joined(vectors: Iterable[list[Item]]) -> list[Item]:
+    joined: list[Item] = []
+    for vector in vectors:
+        joined += vector
+        if len(joined) > _MAX_RANGE:
+            raise InputError(f"a vector is longer than the limit of {_MAX_RANGE}")
+    return joined
 
 
 class _Procedure:
     def __init__(self, tokens: Tokens, procedures: dict[str, Gadget]) -> None:
         self.tokens, self.procedures = tokens, procedures
         self.vectors: dict[str, list[str]] = {}
+        self._declared = 0
 
     def read(self, name: str) -> Gadget:
         tokens, line = self.tokens, self.tokens.line
@@ -96,14 +115,18 @@ class _Procedure:
             tokens.expect(":")
             last = tokens.number()
             if not first <= last < first + _MAX_RANGE:
-                raise InputError(f"the range of '{name}' is empty or too long", line=tokens.line)
+                raise InputError(
+                    f"the range of '{name}' is empty or longer than {_MAX_RANGE}", line=tokens.line
+                )
             tokens.expect("]")
             self.vectors[name] = [f"{name}[{index}]" for index in range(first, last + 1)]
         elif tokens.accept("="):
             term = tokens.expression()
             with located(None, tokens.line):
                 parts = term.operands if term.kind in ("+", "list") else (term,)
-                self.vectors[name] = [share for part in parts for share in self._names(part)]
+                self.vectors[name] = _joined(map(self._names, parts))
+        self._declared += len(self.vectors.get(name, ()))
+        check_ports(self._declared, tokens.line)
         return name
 
     def _declare(self, sections: dict[str, list[str]], line: int | None) -> None:
@@ -125,7 +148,7 @@ class _Procedure:
         if term.kind == "index":
             return [f"{term.operands[0].name}[{term.number}]"]
         if term.kind == "list":
-            return [name for item in term.operands for name in self._names(item)]
+            return _joined(map(self._names, term.operands))
         raise InputError("expected a variable or a vector of variables")
 
     def _statement(self) -> None:
@@ -135,7 +158,7 @@ class _Procedure:
             tokens.expect(")")
         else:
             targets = tokens.separated(tokens.factor)
-        names = [name for target in targets for name in self._names(target)]
+        names = _joined(map(self._names, targets))
         sign = tokens.accept(":=", "=", "<-") or tokens.fail("':=', '=' or '<-'")
         braced = sign == "=" and bool(tokens.accept("{"))
         term = tokens.expression()
@@ -169,9 +192,9 @@ class _Procedure:
             return [self.scope.read(name) for name in self._names(term)]
         if term.kind == "number":
             return [self.build.constant(term.number)]
-        operands = [self._value(operand, software and term.kind != "!") for operand in term.operands]
         if term.kind == "list":
-            return [wire for operand in operands for wire in operand]
+            return _joined(self._value(operand, software) for operand in term.operands)
+        operands = [self._value(operand, software and term.kind != "!") for operand in term.operands]
         if term.kind in ("<<", ">>"):
             cut = (term.number if term.kind == "<<" else -term.number) % len(operands[0])
             return operands[0][cut:] + operands[0][:cut]

@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 
 from gatewright.model import catalogue, matrix_catalogue
 from gatewright.model.field import Field, parse_field
-from gatewright.model.formats.matrix_text import Row, looks_like_matrix, matrix_of_rows, parse_matrix
+from gatewright.model.formats.matrix_rows import Row
+from gatewright.model.formats.matrix_text import looks_like_matrix, matrix_of_rows, parse_matrix
 from gatewright.model.matrix import Matrix
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import MEGABYTE, FilePath, located, read_text

@@ -1,12 +1,13 @@
-"""Matrices as text: rows of numbers, CSV, or nested lists as Sage, NumPy, MATLAB and C write them."""
+"""Matrices as text: their field, their announced size and their entries."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import dropwhile
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import islice
 
 from gatewright.model import gf2
 from gatewright.model.field import Field, parse_field
+from gatewright.model.formats.matrix_rows import NUMBER, Row, cells_of, counts_up, find_rows, is_binary
+from gatewright.model.formats.pasted import line_of, plain_numbers
 from gatewright.model.matrix import Matrix
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import located
@@ -14,59 +15,60 @@ from gatewright.runtime.files import located
 #: The most rows, and the most columns, over GF(2).
 MAX_SIZE = 1024
 
-# What a spreadsheet puts in a faulty cell is no comment, or its row would vanish.
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|(?:#(?![A-Z/0]+[!?]|N/A)|//|%)[^\n]*", re.DOTALL)
-_FIELD_LINE = re.compile(r"^[ \t]*(?:poly|polynomial|modulus)\b[ \t:=]*([^\n,;]*)", re.MULTILINE)
-_INNERMOST_LIST = re.compile(r"[\[{]([^\[\]{}]*)[\]}]")
-_INNERMOST_TUPLE = re.compile(r"\(([^()]*)\)")
-_NESTED_TUPLES = re.compile(r"[\[(]\s*\(")
-_CELL = re.compile(r"""[^\s,;|&`"'()\[\]{}\\]+""")
-_WHOLE_FLOAT = re.compile(r"(?<![\w.])([0-9]+)(?:\.0*(?:e\+00)?|e\+00)(?![\w.])")
-_NUMBER = re.compile(r"(?:0x)?[0-9a-f]{1,400}")
+_FIELD_LINE = re.compile(r"^[ \t]*+(?:poly|polynomial|modulus)\b[ \t:=,;]*([^\n,;]*)", re.MULTILINE)
 _SHAPES = {"circulant": "circulant", "circ": "circulant", "hadamard": "hadamard", "had": "hadamard"}
-_SHAPE_WORD = re.compile(rf"^\s*({'|'.join(_SHAPES)})\b[ :=]*(?=[(\[]?\s*[0-9a-f]+\b|[(\[]?0x)", re.MULTILINE)
-_TRUTH_VALUES = {"true": "1", "false": "0"}
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
+_SHAPE_WORD = re.compile(
+    rf"^[ \t]*+({'|'.join(_SHAPES)})\b[ :=]*+(?=[(\[]?\s*+[0-9a-f]++\b|[(\[]?0x)", re.MULTILINE
+)
 
 
 def parse_matrix(text: str, field: Field | None = None) -> Matrix:
     """The matrix in a text, over ``field`` or the field that a ``poly`` line names, or else over GF(2)."""
-    text = _without_comments(text)
+    text = plain_numbers(text).lower()
     if stated := _FIELD_LINE.search(text):
-        with located(None, _line_of(text, stated.start())):
+        with located(None, line_of(text, stated.start())):
             field = _agreed_field(parse_field(stated[1]), field)
         text = text[: stated.start()] + text[stated.end() :]
     if shape := _SHAPE_WORD.search(text):
-        first_row = Row(_line_of(text, shape.start(1)), _cells(text[shape.end() :]))
+        first_row = Row(line_of(text, shape.start(1)), cells_of(text[shape.end() :]))
         return matrix_of_rows(_structured(_SHAPES[shape[1]], first_row), field)
-    rows = _table(text, False) if field else _without_numbering(_table(text, True))
-    return matrix_of_rows(_without_sizes(rows, field), field)
+    if _is_oversized(text):
+        raise InputError(f"holds more entries than the limit of {MAX_SIZE} rows and columns allows")
+    rows = _without_sizes(find_rows(text, binary=field is None), field)
+    if field is not None:
+        _refuse_doubtful_heading(rows)
+    return matrix_of_rows(rows, field)
 
 
 def looks_like_matrix(text: str) -> bool:
     """Whether a text is meant as a matrix, even a faulty one, and not as the table of an S-box."""
-    text = _without_comments(text)
-    if _FIELD_LINE.search(text) or _SHAPE_WORD.search(text):
+    text = plain_numbers(text).lower()
+    if _FIELD_LINE.search(text) or _SHAPE_WORD.search(text) or _is_oversized(text):
         return True
-    try:
-        rows = _without_numbering(_table(text, True))
-    except InputError:
-        return False
+    rows = find_rows(text, binary=True, strict=False)
     sizes = _size_lines(rows, None)
-    body = rows[sizes:]
-    if not body or not all(_is_binary(row.cells) for row in body):
+    body = [row for row in rows[sizes:] if is_binary(row.cells)]
+    others = [cell for row in rows[sizes:] if not is_binary(row.cells) for cell in row.cells]
+    # A few words among rows of bits are slips, but a number other than 0 and 1 is an entry of a table.
+    if others and (len(rows) - sizes - len(body) > len(body) // 2 or any(map(_is_other_number, others))):
         return False
-    if sizes or len(body) == 1:
-        return sizes > 0
+    if sizes or len(body) <= 1:
+        return sizes > 0 and bool(body)
     if all(len(cell) == 1 for row in body for cell in row.cells):
         return len(body[0].cells) > 1
     # A table of binary numbers has 2^n lines of about n digits.
-    one_run_each = all(len(row.cells) == 1 for row in body)
-    return one_run_each and (len(body).bit_count() > 1 or len(body) <= len(body[0].cells[0]))
+    one_run_each, height = all(len(row.cells) == 1 for row in body), len(rows)
+    return one_run_each and (height.bit_count() > 1 or height <= len(body[0].cells[0]))
+
+
+def _is_oversized(text: str) -> bool:
+    """Counting stops early, whereas splitting a huge file into rows would take long."""
+    most = (MAX_SIZE + 32) ** 2
+    return len(text) > 2 * most and any(islice(re.finditer(r"[^\s,;|&]+", text), most, None))
+
+
+def _is_other_number(cell: str) -> bool:
+    return not is_binary([cell]) and (cell[0] in "$'" or cell[0].isdigit() or bool(NUMBER.fullmatch(cell)))
 
 
 def matrix_of_rows(rows: Sequence[Row], field: Field | None) -> Matrix:
@@ -84,14 +86,6 @@ def matrix_of_rows(rows: Sequence[Row], field: Field | None) -> Matrix:
     # One letter or leading zero shows that the author writes hexadecimal throughout.
     bare_hex = any(re.fullmatch(r"0[0-9]+|[0-9]*[a-f][0-9a-f]*", cell) for row in rows for cell in row.cells)
     return field.binary_matrix([_elements(row, field, 16 if bare_hex else 10) for row in rows])
-
-
-def _without_comments(text: str) -> str:
-    return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text).lower()
-
-
-def _line_of(text: str, position: int) -> int:
-    return text.count("\n", 0, position) + 1
 
 
 def _agreed_field(stated: Field, given: Field | None) -> Field:
@@ -115,57 +109,15 @@ def _structured(shape: str, first: Row) -> list[Row]:
     return [Row(first.line, [first.cells[j ^ i] for j in range(size)]) for i in range(size)]
 
 
-def _cells(text: str) -> list[str]:
-    return _CELL.findall(_WHOLE_FLOAT.sub(r"\1", re.sub("true|false", lambda m: _TRUTH_VALUES[m[0]], text)))
-
-
-def _table(text: str, binary: bool) -> list[Row]:
-    """The rows of a text, with no titles, rules or labels."""
-    rows = [row for row in _split(text) if row.cells and "".join(row.cells).strip("-+=:")]
-    for row in rows:
-        if "..." in row.cells:
-            raise InputError("'...' stands for entries that were left out; print them all", line=row.line)
-
-    def is_name(cell: str) -> bool:
-        return cell[0].isalpha() and (binary or not _NUMBER.fullmatch(cell))
-
-    rows = list(dropwhile(lambda row: all(map(is_name, row.cells)) or not _is_data(row.cells), rows))
-    if rows and all(is_name(row.cells[0]) for row in rows):
-        return [Row(line, [cell for cell in cells[1:] if cell != "="]) for line, cells in rows]
-    return rows
-
-
-def _is_data(cells: Sequence[str]) -> bool:
-    """A title is mostly words; a row with a label or a slip of the finger is mostly numbers."""
-    numbers = sum(bool(_NUMBER.fullmatch(cell) or _is_binary([cell])) for cell in cells)
-    return numbers == len(cells) or numbers >= max(2, len(cells) - 1) or 2 * numbers > len(cells) + 2
-
-
-def _split(text: str) -> Iterator[Row]:
-    lists = list((_INNERMOST_TUPLE if _NESTED_TUPLES.search(text) else _INNERMOST_LIST).finditer(text))
-    # Brackets straight after a name are an index or a size, as in m[4][4].
-    lists = [
-        found for found in lists if not re.match(r"[\w\]]\[\w*\]", text[found.start() - 1 : found.end()])
-    ]
-    if len(lists) > 1:
-        line, position = 1, 0
-        for found in lists:
-            line += text.count("\n", position, found.start())
-            position = found.start()
-            yield Row(line, _cells(found[1]))
+def _refuse_doubtful_heading(rows: Sequence[Row]) -> None:
+    """Above a square matrix, column names such as ``a, b``, ``c0, c1`` or ``0, 1, 2`` are numbers too."""
+    if len(rows) < 2 or len(rows) != len(rows[0].cells) + 1:
         return
-    if lists and _is_data(_cells(lists[0][1])):
-        text = "\n" * text.count("\n", 0, lists[0].start()) + lists[0][1]
-    for line, content in enumerate(text.split("\n"), 1):
-        # A semicolon ends a row in MATLAB, and separates cells in a spreadsheet.
-        parts = content.split(";")
-        in_rows = any(len(cells := _cells(part)) > 1 or len("".join(cells)) > 4 for part in parts)
-        for part in parts if in_rows and _is_data(_cells(content)) else [content]:
-            yield Row(line, _cells(part))
-
-
-def _is_binary(cells: Sequence[str]) -> bool:
-    return not "".join(cells).strip("01")
+    heading, *body = (row.cells for row in rows)
+    has_letters = any(not cell.isdecimal() and not cell.startswith("0x") for row in body for cell in row)
+    if counts_up(heading) or (all(cell[0].isalpha() for cell in heading) and not has_letters):
+        cause = "this row can be a heading or entries; remove it, or write its entries with 0x"
+        raise InputError(cause, line=rows[0].line)
 
 
 def _size_lines(rows: Sequence[Row], field: Field | None) -> int:
@@ -174,7 +126,7 @@ def _size_lines(rows: Sequence[Row], field: Field | None) -> int:
     if len(rows) < skipped + 2:
         return 0
     sizes, following = rows[skipped].cells, rows[skipped + 1].cells
-    if len(sizes) != 2 or not all(size.isdecimal() and len(size) < 10 for size in sizes):
+    if len(sizes) != 2 or not all(re.fullmatch("0|[1-9][0-9]{0,8}", size) for size in sizes):
         return 0
     could_be_row = len(following) == 2 and (field is not None or set(sizes) <= {"0", "1"})
     return 0 if could_be_row and not skipped else skipped + 1
@@ -197,28 +149,13 @@ def _without_sizes(rows: list[Row], field: Field | None) -> list[Row]:
     return rows[count:]
 
 
-def _numbering(count: int) -> list[str]:
-    return [str(i) for i in range(count)]
-
-
-def _without_numbering(rows: list[Row]) -> list[Row]:
-    """Drop the column numbers that pandas writes, and its row numbers if they are there."""
-    if len(rows) < 2 or rows[0].cells != _numbering(max(3, len(rows[0].cells))):
-        return rows
-    heading, *body = rows
-    numbered = [row.cells[0] for row in body] == _numbering(len(body))
-    if numbered and all(len(row.cells) == len(heading.cells) + 1 for row in body):
-        return [Row(line, cells[1:]) for line, cells in body]
-    return body
-
-
 def _bits(row: Row) -> list[str]:
     """The entries of a binary row, whose digits may run together."""
     # Entries such as 01 and 10 are field elements or slips, not groups of bits.
     runs = len(row.cells) == 1 or min(map(len, row.cells), default=0) >= 4
     for cell in row.cells:
-        if cell not in ("0", "1") and not (runs and _is_binary([cell])):
-            hint = "; a matrix over GF(2^n) needs its polynomial" if _NUMBER.fullmatch(cell) else ""
+        if cell not in ("0", "1") and not (runs and is_binary([cell])):
+            hint = "; a matrix over GF(2^n) needs its polynomial" if NUMBER.fullmatch(cell) else ""
             raise InputError(f"the entry {cell[:20]!r} is neither 0 nor 1{hint}", line=row.line)
     return list("".join(row.cells))
 
@@ -226,7 +163,7 @@ def _bits(row: Row) -> list[str]:
 def _elements(row: Row, field: Field, base: int) -> list[int]:
     elements = []
     for cell in row.cells:
-        element = int(cell, 16 if cell.startswith("0x") else base) if _NUMBER.fullmatch(cell) else field.size
+        element = int(cell, 16 if cell.startswith("0x") else base) if NUMBER.fullmatch(cell) else field.size
         if element >= field.size:
             raise InputError(f"the entry {cell[:20]!r} is not in GF(2^{field.degree})", line=row.line)
         elements.append(element)

@@ -12,7 +12,7 @@ from gatewright.model.circuit import Op
 from gatewright.model.design import Design
 from gatewright.model.formats.expressions import ExpressionReader
 from gatewright.model.formats.verilog_writer import KEYWORDS
-from gatewright.model.netlist import MAX_GATES, Net, Netlist
+from gatewright.model.netlist import MAX_GATES, MAX_PORTS, Net, Netlist
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import MEGABYTE
@@ -24,16 +24,16 @@ _NAME = r"(?:[A-Za-z_]\w*+|\\[!-~]++\s)"
 _BIT = rf"{_NAME}(?:\[(?:0|[1-9]\d*)\])?"
 _RANGE = r"(?:\[\s*(\d{1,9})\s*:\s*(\d{1,9})\s*\])?"
 _STATEMENT = re.compile(r"(\s*+)((?:[^;\\]++|\\\S*+)*+);")
-_COMMENT = re.compile(r"\\\S*|//.*|/\*(?s:.*?)\*/")
+_COMMENT = re.compile(r"\\\S*|//.*|/\*(?s:.*?)(\*/|\Z)")
 # Tools act on directives, attributes and some comments; and ^~ is one operator, which binds loosely.
 _NEEDS_YOSYS = ("`", "(*", "translate_o", "synopsys", "pragma", "^~")
 _HEADER = re.compile(rf"module\s+({_NAME})\s*\((.*)\)\s*", re.DOTALL | re.ASCII)
-_DECLARATION = re.compile(rf"(?:(input|output)\b\s*)?(wire\b)?\s*{_RANGE}\s*({_NAME})\s*", re.ASCII)
+_DECLARATION = re.compile(rf"(?:(input|output)\b\s*+)?(wire\b)?\s*+{_RANGE}\s*+({_NAME})\s*+", re.ASCII)
 _ITEM = re.compile(r"(?:[^,\\]++|\\\S*+)++")
 _ASSIGNMENT = re.compile(
     rf"(wire|assign)\s+({_BIT})\s*=\s*(?:({_BIT})\s*([\^&|])\s*({_BIT})\s*|(.*))", re.DOTALL | re.ASCII
 )
-_PRIMITIVE = re.compile(rf"(n?and|n?or|xn?or|not|buf)\b\s*{_NAME}?\s*\((.*)\)\s*", re.DOTALL | re.ASCII)
+_PRIMITIVE = re.compile(rf"(n?and|n?or|xn?or|not|buf)\b\s*+{_NAME}?\s*+\((.*)\)\s*+", re.DOTALL | re.ASCII)
 _TOKEN = re.compile(rf"({_BIT})|1'[bh]([01])(?![\w?])|([~^&|()])|\S", re.ASCII)
 _OPERATORS = {"^": Op.XOR, "&": Op.AND, "|": Op.OR}
 _UNINVERTED = {Op.NAND: Op.AND, Op.NOR: Op.OR, Op.XNOR: Op.XOR}
@@ -60,6 +60,8 @@ def read_plain_verilog(
 
 
 def _without_comment(found: re.Match[str]) -> str:
+    if found[1] == "":
+        raise _NotPlainError
     return found[0] if found[0].startswith("\\") else " " + "\n" * found[0].count("\n")
 
 
@@ -200,7 +202,7 @@ class _Reader:
 def _bit_names(name: str, high: str | None, low: str | None) -> list[str]:
     if high is None or low is None:
         return [name]
-    if abs(int(high) - int(low)) > MAX_GATES:
+    if abs(int(high) - int(low)) >= MAX_PORTS:
         raise _NotPlainError
     step = 1 if int(high) >= int(low) else -1
     return [f"{name}[{index}]" for index in range(int(low), int(high) + step, step)]

@@ -26,8 +26,8 @@ VERSION = 1
 MAX_BYTES = 2000 * MEGABYTE
 Cube = tuple[int, ...]
 
-_TITLE = re.compile(r"\s*c gatewright proof (\d{1,9})\s")
-_MARK = re.compile(r"^[ \t]*c (problem|cube|rest|end)\b(.*)$", re.MULTILINE)
+_TITLE = re.compile(r"c\s+gatewright\s+proof\s+(\d{1,9})\s")
+_MARK = re.compile(r"^[ \t]*+c[ \t]+(problem|cube|rest|end)\b(.*)$", re.MULTILINE)
 _CUBE = re.compile(r"(?:\s+-?[1-9]\d{0,8})*\s+0\s*")
 
 
@@ -56,7 +56,7 @@ def read_proof(path: FilePath) -> Proof:
     """A proof file, or the text DRAT of any solver, for which the problem is left empty."""
     text = read_text(path, MAX_BYTES)
     if not (title := _TITLE.search(text, 0, 1000)):
-        if not re.search(r"^\s*0\s*$", text, re.MULTILINE):
+        if not re.search(r"^[ \t]*+0[ \t]*+$", text, re.MULTILINE):
             raise BrokenProofError("holds no empty clause, so it is cut off or is no DRAT proof", path)
         return Proof({}, (), text)
     if int(title[1]) > VERSION:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from gatewright.model.circuit import Op
 from gatewright.model.field import Field
-from gatewright.model.formats.gadget_syntax import Scope, Term, Tokens, apply_operator
+from gatewright.model.formats.gadget_syntax import Scope, Term, Tokens, apply_operator, check_expansion
+from gatewright.model.formats.pasted import without_title
 from gatewright.model.gadget import GF2, Gadget
 from gatewright.model.gadget_builder import GadgetBuilder
 from gatewright.runtime.errors import InputError
@@ -21,7 +22,13 @@ _SYNONYMS = {
     "OUTPUTS": "OUT",
     "RANDOM": "RANDOMS",
     "PUBLICS": "PUBLIC",
+    "COMPUTE": "COMPUTES",
 }
+# A first line that starts like this is a header without its #, and no title.
+_HEADER_WORDS = (
+    r"shares|in|inputs?|out|outputs?|randoms?|publics?|(?:field|version|car|duplications)[\s:]+\d\w*"
+)
+_DEFINITION = re.compile(r"#GADGET\b[: \t]*+([\w']*+)(.*?)(?:#END\b|\Z)", re.IGNORECASE | re.DOTALL)
 _Lines = Iterator[tuple[int, str]]
 
 
@@ -41,7 +48,10 @@ class _File:
 
 
 def parse_sage(text: str, name: str = "gadget") -> Gadget:
-    return _Reader(_File(), name).read(enumerate(text.split("\n"), 1), nested=False)
+    text = without_title(text, _HEADER_WORDS)
+    check_expansion((found[1], found[2]) for found in _DEFINITION.finditer(text))
+    lines = (line.partition("//")[0] for line in text.split("\n"))
+    return _Reader(_File(), name).read(enumerate(lines, 1), nested=False)
 
 
 class _Reader:
@@ -55,8 +65,8 @@ class _Reader:
         for number, line in lines:
             word, rest = "", ""
             if header := re.match(r"\s*#([A-Za-z]+)\b:?([^#]*)", line):
-                word, rest = header[1].upper(), header[2]
-            elif statement := line.partition("#")[0].strip():
+                word, rest = _SYNONYMS.get(header[1].upper(), header[1].upper()), header[2]
+            elif statement := line.partition("#")[0].strip().rstrip(",; \t"):
                 self.statements.append((number, statement))
             if word == "COMPUTES" and nested:
                 raise InputError(
@@ -69,7 +79,7 @@ class _Reader:
                     name = self.file.check_new(Tokens(rest).name())
                     self.file.gadgets[name] = _Reader(self.file, name).read(lines, nested=True)
                 elif word:
-                    self._header(_SYNONYMS.get(word, word), rest, number)
+                    self._header(word, rest, number)
         if nested:
             raise InputError(f"#GADGET {self.name} has no #END")
         return self._build()
@@ -80,7 +90,7 @@ class _Reader:
             while tokens.peek():
                 self.ports.append((word, tokens.name(), line))
         elif word == "COMPUTES":
-            self.computes.append(rest.strip())
+            self.computes.append(" ".join(rest.split()).rstrip(",;"))
         elif word in ("TABLE", "LINEAR"):
             name, values = file.check_new(tokens.name()), []
             while tokens.peek():
@@ -141,7 +151,6 @@ class _Reader:
         targets = tokens.separated(tokens.factor)
         tokens.expect("=")
         value = tokens.expression()
-        tokens.accept(";")
         tokens.expect("")
         first_new = len(self.build.gates)
         if value.kind == "call" and value.name in self.file.gadgets:

@@ -3,10 +3,13 @@
 import csv
 import io
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from gatewright.model import catalogue
+from gatewright.model.formats.pasted import plain_source
+from gatewright.model.formats.table_cells import Cell
 from gatewright.model.formats.tables import NO_OPTIONS, TableOptions, load_sbox
 from gatewright.model.sbox import SBox
 from gatewright.runtime.errors import InputError
@@ -15,9 +18,12 @@ from gatewright.runtime.files import MEGABYTE, FilePath, read_text
 LIST_NAMES = ("classes3", "classes4", "classes5_quadratic", "catalogue")
 MAX_LIST_BYTES = 64 * MEGABYTE
 
-_TABLE_COLUMNS = ("table", "lut", "values", "sbox", "s_box")
-_NAME_COLUMNS = ("name", "class", "id", "sbox", "s_box")
+_TABLE_COLUMNS = ("table", "lut", "lookup table", "values", "sbox", "s_box")
+_NAME_COLUMNS = ("name", "class", "cipher", "id", "sbox", "s_box")
+_LEADING_ROWS = 20
 _OUTPUT_COLUMNS = ("outputs", "m")
+# A comment, the rule of a Markdown table, or the line that tells Excel the separator. #1 is a name.
+_NO_ROW = re.compile(r"#(?!\d)|//|:?-{3,}:?$|sep=")
 _Row = tuple[int, list[str]]
 
 
@@ -33,8 +39,10 @@ def is_sbox_list(source: object, options: TableOptions = NO_OPTIONS) -> bool:
     try:
         load_sbox(source, options)
     except InputError:
-        has_names = all(re.fullmatch(r"(?i)\w*[g-wyz_][\w -]*", cells[0]) for _, cells in rows)
-        return bool(header) or (len(rows) > 1 and has_names)
+        has_names = all(cells[0] and not Cell(cells[0].split()[0], 0).is_number for _, cells in rows)
+        return bool(header) or (
+            len(rows) > 1 and has_names and _rows_read(rows, options, Path(source).parent)
+        )
     return False
 
 
@@ -62,29 +70,66 @@ def load_sbox_list(source: FilePath, options: TableOptions = NO_OPTIONS) -> list
     return sboxes
 
 
+def _rows_read(rows: list[_Row], options: TableOptions, folder: Path) -> bool:
+    """Whether most of the first rows hold an S-box each, unlike the rows of one damaged table."""
+    read = 0
+    for _, cells in rows[:_LEADING_ROWS]:
+        with suppress(InputError):
+            _sbox([], cells, options, "", folder)
+            read += 1
+    return 2 * read >= len(rows[:_LEADING_ROWS])
+
+
 def _rows(path: FilePath) -> tuple[list[str], list[_Row]]:
     """The header, if there is one, and the rows below it, each after its line number."""
-    text = read_text(path, MAX_LIST_BYTES)
-    readings = []
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        except csv.Error as error:
-            raise InputError(f"is not CSV: {error}", path, reader.line_num) from error
-        rows = [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith(("#", "```"))]
+    text = plain_source(read_text(path, MAX_LIST_BYTES))
+    readings: list[list[_Row]] = []
+    for delimiter in ",;\t|:=":
+        if delimiter not in text and readings:
+            continue
+        rows = _split(text, delimiter, path)
         readings.append(rows)
-        for index, (_, cells) in enumerate(rows[:20]):
+        for index, (_, cells) in enumerate(rows[:_LEADING_ROWS]):
             # A title or a row of groups above the header may look like one too.
             if _is_header(cells) and not any(_is_header(below) for _, below in rows[index + 1 : index + 2]):
-                header = [catalogue.normal_name(cell) for cell in cells]
-                return header, [row for row in rows[index + 1 :] if row[1] != cells]
+                return _column_names(cells), [row for row in rows[index + 1 :] if row[1] != cells]
     # The separator is the one that leaves the shortest first cells, which are the names.
-    return [], min(readings, key=lambda rows: sum(len(cells[0]) for _, cells in rows))
+    rows = min(readings, key=lambda rows: sum(len(cells[0]) for _, cells in rows))
+    return [], rows[1:] if len(rows) > 1 and _is_title(rows[0][1], rows[1][1]) else rows
+
+
+def _split(text: str, delimiter: str, path: FilePath) -> list[_Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise InputError(f"is not CSV: {error}", path, reader.line_num) from error
+    return [
+        (line, cells)
+        for line, cells in rows
+        if any(cells) and cells[0] != "sep" and not _NO_ROW.match(next(filter(None, cells)))
+    ]
+
+
+def _is_title(cells: list[str], below: list[str]) -> bool:
+    """One cell of several words, above a row of a name and a table."""
+    words = " ".join(cells).split()
+    is_prose = len(words) > 1 and 2 * sum(Cell(word, 0).is_number for word in words) < len(words)
+    return is_prose and not any(cells[1:]) and any(below[1:])
+
+
+def _column_names(cells: list[str]) -> list[str]:
+    """Columns that are numbered 0, 1, 2, ... to the end of the row hold the table."""
+    names = [catalogue.normal_name(cell) for cell in cells]
+    if "0" in names and names[0] in _NAME_COLUMNS:
+        start = names.index("0")
+        if len(names) > start + 1 and all(n in (str(i), f"{i:x}") for i, n in enumerate(names[start:])):
+            return [*names[:start], "table"]
+    return names
 
 
 def _is_header(cells: list[str]) -> bool:
-    names = {catalogue.normal_name(cell) for cell in cells if cell}
+    names = set(filter(None, _column_names(cells)))
     return bool(names & {*_TABLE_COLUMNS, "name"}) and all(name[0].isalpha() for name in names)
 
 
@@ -97,9 +142,11 @@ def _sbox(header: list[str], cells: list[str], options: TableOptions, number: st
         spills = not any(header[header.index(column) + 1 :])
         table = " ".join(cells[header.index(column) :]) if spills else values.get(column, "")
         if outputs := next((values[c] for c in _OUTPUT_COLUMNS if values.get(c)), ""):
-            if not re.fullmatch(r"\d{1,3}(\.0*)?", outputs):
-                raise InputError(f"the number of output bits is '{outputs}', which is not a whole number")
-            options = replace(options, outputs=int(float(outputs)))
+            if (width := Cell(outputs, 0).value(10)) is None:
+                raise InputError(
+                    f"the number of output bits is '{outputs[:20]}', which is not a whole number"
+                )
+            options = replace(options, outputs=width)
     else:
         cells = [cell for cell in cells if cell]
         # A table has a power of two of entries, so one cell more is a name.

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from gatewright.model.circuit import ARITY, Op
+from gatewright.model.formats.pasted import without_title
 from gatewright.model.gadget import Gadget
 from gatewright.model.gadget_builder import GadgetBuilder
 from gatewright.runtime.errors import InputError
@@ -19,9 +20,9 @@ Labelled = dict[int, dict[int, int]]
 def parse_silver(text: str, name: str = "gadget") -> Gadget:
     """Nodes are numbered from 0. Empty lines and lines that hold only a comment are not nodes."""
     rows: list[tuple[int, list[str], str]] = []
-    for line, content in enumerate(text.split("\n"), 1):
-        code, _, comment = content.partition("#")
-        if fields := code.lower().split():
+    for line, content in enumerate(without_title(text, "|".join(["in|ref|out", *_GATES])).split("\n"), 1):
+        code, _, comment = content.partition("//")[0].partition("#")
+        if fields := re.findall(r"[^\s,;]+", code.lower()):
             rows.append((line, fields, comment.strip() if len(comment.split()) == 1 else f"n{len(rows)}"))
     ports: dict[str, Labelled] = {"in": {}, "out": {}}
     for node, (line, fields, _) in enumerate(rows):
@@ -52,7 +53,7 @@ def _node(build: GadgetBuilder, fields: list[str], label: str, wires: dict[int, 
     if kind == "ref":
         return build.random(label)
     if kind != "out" and kind not in _GATES:
-        raise InputError(f"'{kind}' is not a node; use in, ref, out, {', '.join(_GATES)}")
+        raise InputError(f"'{kind[:40]}' is not a node; use in, ref, out, {', '.join(_GATES)}")
     if kind in ("out", "reg"):
         operands = operands[:1]
     op = _GATES.get(kind, Op.COPY)
@@ -70,7 +71,7 @@ def _node(build: GadgetBuilder, fields: list[str], label: str, wires: dict[int, 
 def add_label(found: Labelled, label: str, item: int) -> None:
     """File ``item`` under a label such as ``1_0``, which is share 0 of secret 1."""
     if not (match := re.fullmatch("([0-9]{1,9})_([0-9]{1,9})", label)):
-        raise InputError(f"expected a label SECRET_SHARE such as 1_0, but found '{label}'")
+        raise InputError(f"expected a label SECRET_SHARE such as 1_0, but found '{label[:40]}'")
     shares = found.setdefault(int(match[1]), {})
     if int(match[2]) in shares:
         raise InputError(f"the label {label} is used twice")

@@ -10,7 +10,8 @@ from gatewright.model.circuit import ARITY, Circuit, Op
 from gatewright.model.design import Design
 from gatewright.model.formats.expressions import NAME, QUOTED, ExpressionReader, unquote
 from gatewright.model.formats.names import EXPRESSIONS, gate_names, port_names, summary
-from gatewright.model.netlist import Netlist, check_size
+from gatewright.model.formats.pasted import could_be_title, line_of, plain_source
+from gatewright.model.netlist import Netlist, check_ports
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import located
@@ -20,7 +21,7 @@ _NIST_GATES = {op.name: op for op in (Op.XOR, Op.XNOR, Op.AND, Op.NAND, Op.OR, O
 _NIST_GATES |= {"INV": Op.NOT, "BUF": Op.COPY}
 
 _PLAIN_GATE = re.compile(rf"({NAME}) = ({NAME}) ([\^&]) ({NAME})")
-_BLOCK_COMMENT = re.compile(rf"{QUOTED}|(?:#|%|//).*|/\*(?s:.*?)\*/")
+_BLOCK_COMMENT = re.compile(rf"{QUOTED}|(?:#|%|//).*|/\*(?s:.*?)(\*/|\Z)")
 _PIECE = re.compile(rf"{QUOTED}|(?:#|%|//).*|;")
 _EQUATION = re.compile(rf"({NAME}|{QUOTED})\s*:?=(.*)")
 _HEADER = re.compile(r"(input|output|internal|gatesyntax)s?(?:\s*:|\s+(?!:?=)|$)(.*)", re.IGNORECASE)
@@ -46,11 +47,9 @@ def _quoted(name: str) -> str:
 
 
 def read_slp(text: str, budget: Budget | None = None) -> Design:
-    reader = _Reader(budget)
+    reader, text = _Reader(budget), plain_source(text)
     if "/*" in text:
-        text = _BLOCK_COMMENT.sub(
-            lambda found: found[0] if found[0][0] != "/" else " " + "\n" * found[0].count("\n"), text
-        )
+        text = _BLOCK_COMMENT.sub(_without_comment, text)
     for number, line in enumerate(text.split("\n"), 1):
         if plain := _PLAIN_GATE.fullmatch(line):
             op = Op.XOR if plain[3] == "^" else Op.AND
@@ -62,9 +61,15 @@ def read_slp(text: str, budget: Budget | None = None) -> Design:
     return reader.design()
 
 
+def _without_comment(found: re.Match[str]) -> str:
+    if found[1] == "":
+        raise InputError("a comment is never closed", line=line_of(found.string, found.start()))
+    return found[0] if found[0][0] != "/" else " " + "\n" * found[0].count("\n")
+
+
 def _statements(line: str) -> Iterable[str]:
     marked = _PIECE.sub(lambda piece: piece[0] if piece[0][0] == '"' else "\n" * (piece[0] == ";"), line)
-    return filter(None, map(str.strip, marked.split("\n")))
+    return filter(None, (part.strip().rstrip(", \t") for part in marked.split("\n")))
 
 
 class _Reader:
@@ -73,6 +78,7 @@ class _Reader:
         self._expressions = ExpressionReader(self.netlist)
         self._outputs: dict[str, int] = {}
         self._inputs_declared = False
+        self._title: tuple[str, int] | None = None
 
     def read(self, statement: str, line: int) -> None:
         words = statement.replace(",", " ").split() or [statement]
@@ -85,10 +91,20 @@ class _Reader:
         elif header := _HEADER.fullmatch(statement):
             self._declare(header[1].lower(), header[2], line)
         elif not _FRAME.fullmatch(statement):
-            raise InputError(
-                f"'{statement[:60]}' is not an equation such as 't = a ^ b', a gate such as 'XOR t a b' "
-                "or a comment (start it with #)"
-            )
+            is_first = not (self._title or self.netlist.drivers or self._inputs_declared or self._outputs)
+            if not (is_first and could_be_title(statement)):
+                raise _not_a_statement(statement, line)
+            self._title = statement, line
+
+    def _check_title(self, title: str, line: int) -> None:
+        """A first line that names wires is a statement with a slip in it."""
+        stems = {
+            _numbered(name)[0]
+            for name in (*self.netlist.drivers, *_first_readers(self.netlist))
+            if isinstance(name, str)
+        }
+        if not stems or any(_numbered(word)[0] in stems for word in re.findall(r"[^\W\d][\w.]*", title)):
+            raise _not_a_statement(title, line)
 
     def _declare(self, kind: str, rest: str, line: int) -> None:
         if kind == "gatesyntax" and rest.lower().split() != ["gatename", "output", "inputs"]:
@@ -102,9 +118,12 @@ class _Reader:
                 if name in self._outputs:
                     raise InputError(f"output {name} is listed twice")
                 self._outputs[name] = line
+            check_ports(len(self._outputs))
 
     def design(self) -> Design:
         netlist = self.netlist
+        if self._title:
+            self._check_title(*self._title)
         if not netlist.drivers and not self._outputs:
             raise InputError("holds no equations or gates")
         if not self._inputs_declared:
@@ -117,12 +136,20 @@ class _Reader:
         return Design.from_netlist(netlist, outputs, outputs)
 
 
+def _not_a_statement(statement: str, line: int) -> InputError:
+    return InputError(
+        f"'{statement[:60]}' is not an equation such as 't = a ^ b', a gate such as 'XOR t a b' "
+        "or a comment (start it with #)",
+        line=line,
+    )
+
+
 def _ports(text: str) -> list[str]:
-    names = []
+    names: list[str] = []
     for word in _PORT.findall(text):
         if span := _RANGE.fullmatch(word):
             first, last = int(span[3]), int(span[4])
-            check_size(abs(last - first) + 1, "ports")
+            check_ports(len(names) + abs(last - first) + 1)
             step = 1 if first <= last else -1
             digits = len(span[3]) if span[3].startswith("0") else 1
             pattern = "{}[{:0{}}]" if span[2] else "{}{:0{}}"

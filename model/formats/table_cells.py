@@ -3,14 +3,12 @@
 import json
 import math
 import re
-import unicodedata
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from gatewright.model.formats.pasted import blanked, line_of, numbered_rows, plain_numbers, refuse_operation
 from gatewright.runtime.errors import InputError
 
-# A spreadsheet's error cells start with # too, and must not hide the rest of their row.
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|(?://|#(?!N/A|[A-Z/0]{3,5}[!?])|%|(?<!\S)--\s)[^\n]*", re.DOTALL)
 _SEPARATOR = re.compile(r"""[\s,;:|&"`\\]+|[-=]>|[→↦]|(?<!\w)'|'(?!\w)|[-=+]{2,}:?|=""")
 _NUMBER = re.compile(
     r"""-?(?: (?:0x|\$|\d*'h)(?P<hex>[\da-f][\da-f_]*) | (?P<trailing>[\da-f]+)h
@@ -20,8 +18,19 @@ _NUMBER = re.compile(
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
 _INNER_BRACKETS = re.compile(r"[\[{(]([^\[\]{}()]*)[\]})]")
-# Casts and wrappers of single entries, and keyword arguments.
-_DECORATION = re.compile(r"\(\s*(?:byte|char|short|u?int\w*)\s*\)|(?<=,)\s*\w+\s*=\s*[\w.]+\s*(?=[,)])")
+# Casts of single entries, and keyword arguments.
+_DECORATION = re.compile(
+    r"\(\s*+(?:byte|char|short|u?int\w*)\s*+\)|(?<=,)\s*+\w++\s*+=\s*+[\w.]++\s*+(?=[,)])"
+)
+# NumPy's scalars, and Python's bytes in hexadecimal.
+_WRAPPED = re.compile(r"""\b(?:np|numpy)\.u?int\d+\((\w+)\)|\bbytes\.fromhex\((["'][\s\w]*["'])\)""")
+_VHDL_HEX = re.compile(r'\b[xX]"([\da-fA-F]+)"')
+_ESCAPED_BYTES = re.compile(r"""b?(["'])((?:\\x[\da-fA-F]{2})++)\1""")
+# S[3] = 11, S(3) = 11, or an item of a case statement.
+_ASSIGNMENT = re.compile(
+    r"(?:[\[(] *+(?P<index>[\w']++) *+[\])] *+:?|(?<![\w'])(?P<item>[\w']++) *+: *+\w++ *+<?)"
+    r"= *+(?P<value>[\w']++)"
+)
 _DECLARED_SIZE = re.compile(r"((?:\[\s*\d{1,9}\s*\]\s*){1,3})=[\s{]*\Z")
 _JSON_TABLE_KEYS = ("table", "sbox", "lut", "values")
 
@@ -74,21 +83,24 @@ class Grid:
     only_spaces: bool = False
     #: A PEIGEN line, which spends a byte on each entry.
     is_named_run: bool = False
+    #: Each row is known to be an input and its output.
+    is_indexed: bool = False
     outputs: int | None = None
 
 
 def find_grid(text: str) -> Grid:
     if re.match(r'\s*\{\s*"[a-zA-Z]', text):
         return _json_grid(text)
-    text = _blanked(_COMMENT, unicodedata.normalize("NFKC", text))
-    if named := re.fullmatch(r'(\s*)"?[\w.+-]{1,64}"?\s*[,;\t]\s*"?([\da-fA-F]{8,})"?[\s,;]*', text):
+    text = plain_numbers(text)
+    if named := re.fullmatch(r'(\s*+)"?[\w.+-]{1,64}"? *+[,;\t]\s*+"?([\da-fA-F]{8,}+)"?[\s,;]*', text):
         return Grid([[Cell(named[2], 1 + named[1].count("\n"))]], [""], only_spaces=True, is_named_run=True)
-    return _bracketed_grid(_blanked(_DECORATION, text)) or _plain_grid(text)
+    text = _with_bare_literals(text)
+    return _bracketed_grid(blanked(_DECORATION, text)) or _assigned_grid(text) or _plain_grid(text)
 
 
-def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """The text without the matches, but with every line where it was."""
-    return pattern.sub(lambda match: " " + "\n" * match[0].count("\n"), text)
+def _with_bare_literals(text: str) -> str:
+    text = _VHDL_HEX.sub(r"0x\1", _WRAPPED.sub(r"\1\2", text))
+    return _ESCAPED_BYTES.sub(lambda string: "[" + string[2].replace("\\", " 0") + "]", text)
 
 
 def _cells(text: str, first_line: int) -> list[Cell]:
@@ -133,6 +145,7 @@ def _bracketed_grid(text: str) -> Grid | None:
     inside = sum(map(len, rows))
     if not rows or sum(cell.is_number for cell in _cells(text, 1)) > 2 * inside:
         return None
+    refuse_operation(text, end)
     if second_table:
         raise InputError("a second table starts here; keep one S-box per file", line=second_table)
     if stray := re.search(
@@ -147,24 +160,44 @@ def _bracketed_grid(text: str) -> Grid | None:
             )
     for row in rows:
         _require_numbers(row)
-    has_keys = all(re.search(r"\w[\"']?\s*(?::|=>)", row) for row in text[start:end].split(",")[:-1])
-    if has_keys and "," in text[start:end] and len(rows) == 1:
+    items = text[start:end].split(",")[:-1]
+    has_keys = (
+        len(rows) == 1 and bool(items) and all(re.search(r"\w[\"']?\s*(?::|=>)", item) for item in items)
+    )
+    if has_keys:
         rows = [rows[0][i : i + 2] for i in range(0, inside, 2)]
-    return Grid(rows, [""] * len(rows), is_code=True)
+    return Grid(rows, [""] * len(rows), is_code=True, is_indexed=has_keys)
+
+
+def _assigned_grid(text: str) -> Grid | None:
+    """Entries that each name their input, and so may come in any order."""
+    pairs = [
+        [Cell(found["index"] or found["item"], line), Cell(found["value"], line)]
+        for line, row in numbered_rows(text)
+        for found in _ASSIGNMENT.finditer(row)
+    ]
+    pairs = [pair for pair in pairs if pair[0].is_number]
+    if len(pairs) < 2 or sum(cell.is_number for cell in _cells(_ASSIGNMENT.sub(" ", text), 1)) >= len(pairs):
+        return None
+    if computed := re.search(rf"{_ASSIGNMENT.pattern} *+[-+*^&|<>]", text):
+        raise InputError(f"'{computed[0][:40]}' is not a number", line=line_of(text, computed.start()))
+    for pair in pairs:
+        _require_numbers(pair)
+    return Grid(pairs, [""] * len(pairs), is_indexed=True)
 
 
 def _plain_grid(text: str) -> Grid:
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if re.search(r"[^\W_]", line)]
+    lines = [(number, line) for number, line in numbered_rows(text) if re.search(r"[^\W_]", line)]
     rows: list[list[Cell]] = []
     labels, only_spaces = [], True
-    for number, line in lines:
+    for position, (number, line) in enumerate(lines, 1):
         label, cells = _split_label(line, number)
-        if not rows and number != lines[-1][0] and _is_title(label, cells):
+        if not rows and position < len(lines) and _is_title(label, cells):
             continue
         _require_numbers(cells or _cells(line, number))
         rows.append(cells)
         labels.append(label)
-        only_spaces &= not re.search(r"\w\W*[,;|&]\W*\w", line[line.find(label) + len(label) :])
+        only_spaces &= not re.search(r"\w[^\w,;|&]*+[,;|&]\W*+\w", line[line.find(label) + len(label) :])
     if not rows:
         raise InputError("there is no table here")
     if any(labels[1:]) and not all(labels[1:]):

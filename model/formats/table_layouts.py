@@ -11,9 +11,10 @@ _BASES = (10, 16, 2)
 
 def entries_in_order(grid: Grid, layout: str | None) -> list[Cell]:
     """The cells that hold S(0), S(1), and so on."""
-    rows = (
-        grid.rows if layout == "flat" and _is_power_of_two(sum(map(len, grid.rows))) else _body(grid, layout)
-    )
+    if grid.is_indexed:
+        return _by_input(grid.rows)
+    is_flat = layout == "flat" and _is_power_of_two(sum(map(len, grid.rows)))
+    rows = grid.rows if is_flat else _body(grid, layout)
     cells = [cell for row in rows for cell in row]
     if layout is None and len(rows) > 1 and not _has_des_rows(cells):
         has_runs = all(grid.labels) and all(len(row) == 1 and len(row[0].text) >= 8 for row in rows)
@@ -44,8 +45,29 @@ def arrange_des(values: Sequence[int], layout: str | None) -> list[int]:
     return list(values)
 
 
+def _by_input(pairs: list[list[Cell]]) -> list[Cell]:
+    order = _order([pair[0] for pair in pairs])
+    if order is None or len(pairs[-1]) != 2:
+        cause = f"the {len(pairs)} entries do not give each input from 0 to {len(pairs) - 1} one value"
+        raise InputError(cause, line=pairs[0][0].line)
+    return [pairs[position][1] for position in order]
+
+
 def _body(grid: Grid, layout: str | None) -> list[list[Cell]]:
-    rows = grid.rows
+    rows = grid.rows[1:] if _has_heading_above_pairs(grid.rows) else grid.rows
+    if layout is None and _has_a_column_per_bit(rows):
+        raise InputError(
+            "this looks like a truth table with a column for each bit; write each input and each output as "
+            "one binary number, or pass --layout flat if every cell is an entry",
+            line=rows[0][0].line,
+        )
+    if (
+        layout is None
+        and len(rows) >= 4
+        and all(len(row) == 2 and not row[1].text.strip("0") for row in rows)
+    ):
+        cause = "every row ends in 0; remove the decimal commas, or choose --layout flat or --layout indexed"
+        raise InputError(cause, line=rows[0][0].line)
     width = len(rows[-1])
     everything = [cell for row in rows for cell in row]
     if layout != "indexed" and _is_power_of_two(len(everything)) and _order(everything):
@@ -80,6 +102,26 @@ def _body(grid: Grid, layout: str | None) -> list[list[Cell]]:
                     )
             return [row[1:] for row in rows]
     return rows
+
+
+def _has_heading_above_pairs(rows: list[list[Cell]]) -> bool:
+    """A heading such as ``a,b``, or the ``,0`` of pandas, looks like numbers."""
+    heading, *pairs = rows
+    return (
+        len(heading) <= 2
+        and len(pairs) >= 4
+        and (len(heading) == 1 or all(cell.text.isalpha() for cell in heading))
+        and all(len(pair) == 2 for pair in pairs)
+        and _counts_up([pair[0] for pair in pairs])
+    )
+
+
+def _has_a_column_per_bit(rows: list[list[Cell]]) -> bool:
+    inputs = len(rows).bit_length() - 1
+    return inputs >= 3 and all(
+        len(row) > inputs and "".join(cell.text for cell in row[:inputs]) == f"{value:0{inputs}b}"
+        for value, row in enumerate(rows)
+    )
 
 
 def _is_header(row: list[Cell], width: int) -> bool:

@@ -25,6 +25,7 @@ SBoxLike: TypeAlias = SBox | FilePath | Iterable[int]
 
 MAX_TABLE_BYTES = MEGABYTE
 _BASE_NAMES = {2: "binary", 8: "octal", 10: "decimal", 16: "hexadecimal"}
+_FILE_NAME = re.compile(r"[^\s,\[{(=/]*+/[^,\[{(\n]*+|[^,\[{(=\n]*\.[A-Za-z]\w{0,7}")
 # A table avoids the high digits of a base by chance less often than this, or that base stays in doubt.
 _CHANCE = 1e-3
 
@@ -97,7 +98,7 @@ def load_sbox(source: SBoxLike, options: TableOptions = NO_OPTIONS, folder: File
         if is_file and _holds_another_table(path, named, options):
             raise InputError(f"'{source}' is both a catalogue name and a file; write ./{source} for the file")
         return load_sbox(named, options)
-    if is_file or re.fullmatch(r"[^\s,\[{(=]*/[^,\[{(\n]*|[^,\[{(=\n]*\.[A-Za-z]\w{0,7}", source):
+    if is_file or _FILE_NAME.fullmatch(source):
         return _read_table(path, options)
     if re.fullmatch(r"[\w-]{1,64}", source) and not Cell(source, 1).is_number:
         similar = difflib.get_close_matches(catalogue.normal_name(source), catalogue.by_name(), 3)

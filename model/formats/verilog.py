@@ -11,6 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gatewright.model.design import Design, Undefined
+from gatewright.model.formats.blif import plain_blif
+from gatewright.model.formats.pasted import plain_source
 from gatewright.model.formats.plain_verilog import MAX_SOURCE_BYTES
 from gatewright.model.formats.verilog_blocks import stale_value_guards
 from gatewright.model.formats.verilog_cells import EXPLICIT_X, LIBRARY_MODULE, nangate_modules
@@ -61,6 +63,11 @@ def read_with_yosys(
 
 def _without_hint(hint: re.Match[str]) -> str:
     return "gatewright_no_hint" if hint[0] == "parallel_case" else ""
+
+
+def _source_text(path: Path) -> str:
+    text = read_text(path, MAX_SOURCE_BYTES)
+    return plain_blif(text) if path.suffix.lower() == ".blif" else plain_source(text)
 
 
 class _Run:
@@ -125,7 +132,7 @@ class _Run:
         # Only a gate that has a source position inherits that of its instance.
         commands.append(f'setattr -set src "{CELL_WIRE}" c:*')
         others = [source for source in sources if Path(source).resolve() != self._path.resolve()]
-        texts = [read_text(source, MAX_SOURCE_BYTES) for source in [*others, self._path]]
+        texts = [_source_text(Path(source)) for source in [*others, self._path]]
         readers = {
             self._copy(source, text): self._front_end(Path(source), system_verilog)
             for source, text in zip([*others, self._path], texts)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from gatewright.model.formats.verilog_writer import KEYWORDS
 
 _TOKEN = re.compile(
-    r"//.*|/\*(?s:.*?)\*/|\(\*(?!\s*\))(?s:.*?)\*\)|`(?:file_\w+|line|timescale|default_nettype)\b.*"
+    r"//.*|/\*(?s:.*?)(?:\*/|\Z)|\(\*(?!\s*\))(?s:.*?)(?:\*\)|\Z)"
+    r"|`(?:file_\w+|line|timescale|default_nettype)\b.*"
     r"""|("(?:\\.|[^"\\])*"|\\\S+|'[sS]?[bodhBODH]\s*[\w?]+|[`$]?\w[\w$]*|<<<?=?|>>>?=?|[=!]==?|::|[-+<>&|^*]=|\S)"""
 )
 _NAME = re.compile(r"[A-Za-z_\\]")

@@ -1,6 +1,7 @@
 """The text formats and AIGER, as people and tools write them."""
 
 import pytest
+from saved_files import WAYS_TO_SAVE
 
 from gatewright.model.formats.circuits import is_circuit_file, read_circuit
 from gatewright.runtime.errors import InputError
@@ -19,6 +20,8 @@ FORMS = {
     "and S0 U0 U1\nXNOR S1 U1 U2\nend SLP",
     "fashion.txt": "3 6\n2 2 1\n1 2\n\n2 1 1 2 3 XOR\n1 1 3 5 INV\n2 1 0 1 4 AND\n",
     "fashion.slp": "4 7\n1 3\n2 1 1\n1 1 1 3 EQ\n2 1 1 2 4 XOR\n2 1 3 4 6 xor\n2 1 0 1 5 MAND",
+    "sheet.bristol": "// exported\n3;6;;\n1;3;;\n1;2;;\n2;1;1;2;3;XOR\n1,1,3,5,INV,\n2;1;0;1;4;AND\n",
+    "commas.slp": "y0 = x0 & x1,\ny1 = ~(x1 ^ x2),",
     "old.txt": "3 6\n2 1 2\n\n2 1 1 2 3 XOR\n1 1 3 5 INV\n2 1 0 1 4 AND\n",
     "off-set.blif": BLIF + ".names x0 x1 y0\n0- 0\n-0 0\n.names x1 \\\n x2 y1 # same\n00 1\n11 1\n.end",
     "wide.blif": BLIF + ".names x0 x1 x2 y0\n11- 1\n.names x0 x1 x2 y1\n-01 0\n-10 0\n",
@@ -29,9 +32,9 @@ FORMS = {
 
 
 @pytest.mark.parametrize("name", FORMS)
-@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff\n" + text.replace("\n", " \r\n")])
-def test_forms(tmp_path, name, saved):
-    (tmp_path / name).write_bytes(saved(FORMS[name]).encode())
+@pytest.mark.parametrize("way", WAYS_TO_SAVE)
+def test_forms(tmp_path, name, way):
+    (tmp_path / name).write_bytes(WAYS_TO_SAVE[way](FORMS[name]).encode())
     assert is_circuit_file(tmp_path / name)
     assert list(map(read_circuit(tmp_path / name), range(8))) == TABLE
 
@@ -50,6 +53,9 @@ FAULTS = [
     ("slp", "t1 = a ^ b\ny0 = a & b", " cannot tell the outputs"),
     ("slp", "AND y a", "1: AND takes an output and 2 inputs"),
     ("slp", "inputs: x0:x999999999", "1: .* more than the limit"),
+    ("slp", "inptus b a\ny = a & ~b", "1: 'inptus b a' is not an equation"),
+    ("slp", "y = a /* & b", "1: a comment is never closed"),
+    ("slp", 'inputs: "" ""', r"1: wire \(unnamed\) is driven twice"),
     ("slp", "# nothing", " holds no equations"),
     ("bristol", "2 4\n1 2\n1 1\n2 1 0 1 3 XOR", "1: the header announces 2 gates, but the file has 1"),
     ("bristol", "1 4\n1 2\n1 1\n2 1 0 2 3 XOR", "4: wire 2 is used but never defined"),
@@ -62,6 +68,7 @@ FAULTS = [
     ("blif", BLIF + ".names x0 y0\n1 1", " output y1 is never defined"),
     ("blif", BLIF + ".names x0 x1 y0\n11 1\n00 0", "6: the row '00 0'"),
     ("blif", BLIF + ".latch x0 y0 ah x1", "4: wire y0 is a latch"),
+    ("blif", BLIF + ".names y0\n.END\n.MODEL n\n.names y1", "6: '.model' comes after the end of the model"),
     ("blif", BLIF + ".exdc", "4: '.exdc' is malformed or not supported"),
     ("blif", BLIF + ".names $undef\n.names $undef y0\n1 1\n.names y1", r"4: wire \$undef is an x"),
     ("blif", BLIF + ".latch x0 y0 re x1\n.latch x0 y1 re x2", "5: there is more than one clock"),

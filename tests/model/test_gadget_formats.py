@@ -3,6 +3,7 @@ import re
 
 import pytest
 from random_gadgets import random_composite
+from saved_files import WAYS_TO_SAVE
 
 from gatewright import Budget, Field, InputError
 from gatewright.api.check import check
@@ -86,6 +87,20 @@ def test_sage_as_people_type_it(tmp_path, text):
     assert read_gadget(tmp_path / "g.SAGE").structure == parse_sage(REFRESH).structure
 
 
+@pytest.mark.parametrize("way", WAYS_TO_SAVE)
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        ("sage", "// a refresh\n" + REFRESH.replace("\n", ",\n")),
+        ("mv", MV_HEADER + "c[0] := a[0] + r; // first\nc[1] := a[1] + r; # second\nend"),
+        ("nl", NL.replace("\n", ";\n") + "// done"),
+    ],
+)
+def test_every_format_as_people_save_it(tmp_path, suffix, text, way):
+    (tmp_path / f"g.{suffix}").write_bytes(WAYS_TO_SAVE[way](text).encode())
+    assert read_gadget(tmp_path / f"g.{suffix}").structure == parse_sage(REFRESH).structure
+
+
 @pytest.mark.parametrize(
     ("parse", "text", "message"),
     [
@@ -95,6 +110,7 @@ def test_sage_as_people_type_it(tmp_path, text):
         (parse_sage, HEADER + "c0 = a0 r\n", "line 5: expected nothing more, but found 'r'"),
         (parse_sage, HEADER + "c0 = a0 + 2\n", "line 5: the constant 2 is not an element"),
         (parse_sage, HEADER + "c0 = " + "(" * 500, "line 5: an expression is nested"),
+        (parse_sage, "FIELD 0x7\n" + REFRESH, "line 1: expected '='"),
         (parse_sage, "#CAR 7\n" + REFRESH, "line 1: #CAR 7 is not supported"),
         (parse_sage, "#DUPLICATIONS 3\n" + REFRESH, "line 1: #DUPLICATIONS 3 is not supported"),
         (parse_sage, "#VERSION 2\n" + REFRESH, "line 1: #VERSION 2 is not supported"),

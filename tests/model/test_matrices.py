@@ -29,6 +29,19 @@ SMALL = Matrix((0b0011, 0b1110, 0), 4)
         f"matrix(GF(2), {LISTS})",
         "int m[3][4] = {{1,1,0,0}, /* two */ {0,1,1,1},\n{0,0,0,0}};",
         "[[1 1\n  0 0]\n [0 1\n  1 1]\n [0 0\n  0 0]]",
+        r"$M = \begin{bmatrix} 1&1&0&0 \\ 0&1&1&1 \\ 0&0&0&0 \end{bmatrix}$",
+        "\\left(\\begin{array}{rrrr}\n1 & 1 &\n0 & 0 \\\\\n0 & 1 &\n1 & 1 \\\\\n"
+        "0 & 0 &\n0 & 0\n\\end{array}\\right)",
+        "\u23a11 1 0 0\u23a4\n\u23a20 1 1 1\u23a5\n\u23a30 0 0 0\u23a6",
+        "Matrix(GF(2), 3, 4, [1, 1, 0, 0, 0, 1, 1, 1, 0, 0, 0, 0])",
+        "matrix(GF(2), 3, [1, 1, 0, 0, 0, 1, 1, 1, 0, 0, 0, 0])",
+        "np.array([1, 1, 0, 0, 0, 1, 1, 1, 0, 0, 0, 0]).reshape(3, 4)",
+        "int m[3][4] = {1u, 1u, 0u, 0u, 0x0, 0x1, 0x1, 0x1, 0, 0, 0, 0};",
+        "1,0;1,0;0,0;0,0\n0,0;1,0;1,0;1,0\n0,0;0,0;0,0;0,0",
+        ",a,b,c,d\ny0,\uff11,1,0,0\ny1,0,1,1,1\ny2,0,0,0,0",
+        "0: 1 1 0 0\n1: 0 1 1 1\n2: 0 0 0 0",
+        "row 0,1,1,0,0\nrow 1,0,1,1,1\nrow 2,0,0,0,0",
+        ",1,2,3,4\n1,1,1,0,0\n2,0,1,1,1\n3,0,0,0,0",
         repr(np.array(LISTS, np.uint8)),
         str(np.array(LISTS, float)),
         str(np.array(LISTS, bool)),
@@ -61,6 +74,17 @@ def test_lists_and_arrays():
         ("1 " * 1025, "the limit is 1024"),
         ("#DIV/0!,1,0\n1,1,0", "m.txt:1: the entry '#div/0!' is neither 0 nor 1"),
         ("poly 0x13\n1 2 0.01\n2 1 1", "m.txt:2: the entry '0.01' is not in"),
+        ("y0,NaN,1,0\ny1,0,1,1\ny2,1,0,1", "m.txt:1: the entry 'nan' is neither 0 nor 1"),
+        ("1 l O 0\n0 1 1 1", "m.txt:1: the entry 'l' is neither 0 nor 1"),
+        ("l100\n0111\n1010", "m.txt:1: the entry 'l100' is neither 0 nor 1"),
+        ("1,1,\n,1,1\n1,,1", "m.txt:2: the rows have empty cells in different columns"),
+        ("[[1, 0], [0, 1], [1,", "m.txt:1: a bracket is not closed"),
+        ("[[1, 0], [0, 1], 1, 1]", "m.txt:1: a number stands outside the rows"),
+        ("A = [[1, 0], [0, 1]]\nB = [[1, 1], [0, 1]]", "m.txt:2: a second matrix starts here"),
+        ("np.array([[1, 1], [0, 1]]).T", "m.txt:1: '.t' follows the list"),
+        ("[1 1; 0 1]'", "m.txt:1: ' transposes the list"),
+        ("int m[3][2] = {1, 0, 0, 1};", "m.txt:1: the list has 4 entries, which do not fill 3 rows of 2"),
+        ("poly,0x13\na,b\n2,3\n3,2", "m.txt:2: this row can be a heading or entries"),
         ("", "holds no matrix"),
     ],
 )
@@ -76,6 +100,10 @@ def test_faults_are_named(text, message, tmp_path):
 )
 def test_sboxes_are_not_matrices(source):
     assert not is_matrix(source)
+
+
+def test_a_slip_does_not_turn_a_matrix_into_a_table():
+    assert is_matrix("about 1,1,0,0\n0,1,1,1\n1,0,1,0\n0,0,1,1")
 
 
 def test_mixcolumns_meets_the_example_of_fips_197():

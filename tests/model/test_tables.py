@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from gatewright import InputError
 from gatewright.model import catalogue
+from gatewright.model.formats.sbox_lists import is_sbox_list, load_sbox_list
 from gatewright.model.formats.tables import TableOptions, load_sbox, parse_table
 
 CTC2 = (7, 6, 0, 4, 2, 5, 1, 3)
@@ -53,6 +54,24 @@ DES_ROWS = """14  4 13  1  2 15 11  8  3 10  6 12  5  9  0  7
         "x,S(x)\n0,7\n1,6\n2,0\n3,4\n4,2\n5,5\n6,1\n7,3",
         "0 -> 7\n1 -> 6\n2 -> 0\n3 -> 4\n4 -> 2\n5 -> 5\n6 -> 1\n7 -> 3",
         "| x | 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 |\n|---|---|\n| S(x) | 7 | 6 | 0 | 4 | 2 | 5 | 1 | 3 |",
+        "\\caption{A 3-bit box}\n\\begin{tabular}{|c|*{8}{c}|}\\hline\n$x$ & $0$ & 1 & 2 & 3 & 4 & 5 & 6 & 7"
+        "\\\\ \\hline $S(x)$ & $\\mathtt{7}$ & "
+        "\\texttt{6} & {\\tt 0} & 4 &\n2 & 5 & 1 & 3\\\\\n\\end{tabular}",
+        "| **S(x)** | **7** | `6` | 0 | 4 | 2 | 5 | 1 | 3 |",
+        "$07, $06, $00, $04, $02, $05, $01, $03",
+        "7,00;6,00;0,00;4,00\n2,00;5,00;1,00;3,00",
+        "".join(f"S[{x}] = {CTC2[x]};\n" for x in reversed(range(8))),
+        ", ".join(f"S({CTC2.index(y)}) = {y}" for y in range(8)),
+        "{" + ", ".join(f"[{x}] = {CTC2[x]}" for x in reversed(range(8))) + "}",
+        "case (x)\n" + "".join(f"3'd{x}: y <= 3'h{CTC2[x]};\n" for x in reversed(range(8))) + "endcase",
+        str(dict(reversed(list(enumerate(CTC2))))),
+        "[" + ", ".join(f"np.int64({y})" for y in CTC2) + "]",
+        "(" + ", ".join(f'x"{y}"' for y in CTC2) + ")",
+        repr(bytes(CTC2)),
+        'bytes.fromhex("0706000402050103")',
+        "sbox:\n" + "".join(f"  - {y}\n" for y in CTC2),
+        ",0\n" + "".join(f"{x},{y}\n" for x, y in enumerate(CTC2)),
+        "a,b\n" + "".join(f"{x},{y}\n" for x, y in enumerate(CTC2)),
         "x & 0 & 1 & 2 & 3 & 4 & 5 & 6 & 7 \\\\\nS[x] & 7 & 6 & 0 & 4 & 2 & 5 & 1 & 3 \\\\",
     ],
 )
@@ -134,6 +153,11 @@ def test_an_ambiguous_table_names_the_flag_that_settles_it(text, flags, options,
         ("S0 7 6 0 4 2 5 1 3\nS1 0 1 3 6 7 4 5 2", "t.txt:2: each of the 2 rows looks like an S-box"),
         ("1 " * 8192, "t.txt:1: the table has more than 4096 entries"),
         ("1 " * 600_000, "t.txt: is larger than the limit of 1 MB"),
+        ("S = [0, 1, 3, 2][::-1]", "t.txt:1: '[::-1]' follows the list"),
+        ("S[0] = 1\nS[1] = 0\nS[1] = 2\nS[3] = 3", "t.txt:1: the 4 entries do not give each input"),
+        ("S[0] = 1\nS[1] = 0 ^ k\nS[2] = 2\nS[3] = 3", "t.txt:2: '[1] = 0 ^' is not a number"),
+        ("3,0\n3,0\n1,0\n2,0", "t.txt:1: every row ends in 0; remove the decimal commas"),
+        ("\n".join(" ".join(f"{x:03b}{x % 3 % 2}") for x in range(8)), "a column for each bit"),
         ("# nothing\n", "t.txt: there is no table here"),
     ],
     ids=lambda value: value[:30],
@@ -150,6 +174,32 @@ def test_files_from_windows_and_standard_input(tmp_path, monkeypatch):
     (tmp_path / "box.csv").write_bytes(content)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
     assert load_sbox(tmp_path / "box.csv").table == load_sbox("-").table == CTC2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sep=;\nctc2;76042513\nmine;01367452",
+        "My boxes\n\nctc2,76042513\nmine,01367452",
+        "ctc2: 76042513\nmine: 01367452",
+        "ctc2 = [7, 6, 0, 4, 2, 5, 1, 3]\nmine = [0, 1, 3, 6, 7, 4, 5, 2]",
+        "| Cipher | S-box |\n|:---|---|\n| ctc2 | 76042513 |\n| mine | 01367452 |",
+        "name,0,1,2,3,4,5,6,7\nctc2,7,6,0,4,2,5,1,3\n#old,0,0\nmine,0,1,3,6,7,4,5,2",
+    ],
+)
+def test_lists_keep_their_names(text, tmp_path):
+    (path := tmp_path / "boxes.csv").write_text(text)
+    assert is_sbox_list(path)
+    found = [(sbox.name, sbox.table) for sbox in load_sbox_list(path)]
+    assert found == [("ctc2", CTC2), ("mine", (0, 1, 3, 6, 7, 4, 5, 2))]
+
+
+def test_a_numbered_name_is_no_comment(tmp_path):
+    (path := tmp_path / "boxes.csv").write_text(
+        "#1,76042513\nmine,01367452\n\N{CYRILLIC SMALL LETTER YA},01367452", "utf-8"
+    )
+    assert is_sbox_list(path)
+    assert len(load_sbox_list(path)) == 3
 
 
 def test_unknown_names_and_missing_files(tmp_path):

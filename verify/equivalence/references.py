@@ -64,7 +64,8 @@ def multiplier(field: Field) -> Circuit:
 def power_map(field: Field, exponent: int) -> Circuit:
     """y = x to the exponent, by squaring and multiplying."""
     n = field.degree
-    check_size(2 * n * n * exponent.bit_count(), "gates")
+    reductions = n * field.modulus.bit_count() * exponent.bit_length()
+    check_size(2 * n * n * exponent.bit_count() + reductions, "gates")
     graph = Graph(n)
     result = [1, *[0] * (n - 1)]
     for digit in format(exponent, "b"):
