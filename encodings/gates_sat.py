@@ -13,7 +13,6 @@ from gatewright.model import gf2
 from gatewright.model.circuit import Circuit
 
 CHAIN_RULES = ("sorted-operands", "sorted-gates", "idle-last")
-_SPLIT_GATES = 4
 #: A literal for each wire that may be picked.
 _Choice = Mapping[int, int]
 
@@ -60,12 +59,7 @@ def encode_gates(skeleton: Skeleton, rules: Collection[str] = CHAIN_RULES) -> Sa
         ]
         return skeleton.circuit(gates, {table: wire(choice) for table, choice in outputs.items()})
 
-    splits = [_sorted_pairs(*gate) for gate in operands[:_SPLIT_GATES] if "sorted-operands" in used_rules]
-    return SatQuery(cnf, decode, rules=used_rules, splits=splits)
-
-
-def _sorted_pairs(left: _Choice, right: _Choice) -> list[tuple[int, int]]:
-    return [(left[first], right[second]) for second in right for first in left if first <= second]
+    return SatQuery(cnf, decode, rules=used_rules)
 
 
 def _break_symmetry(

@@ -12,7 +12,7 @@ from pysat.formula import CNF
 
 from gatewright.api.bound import bound
 from gatewright.api.bound_list import bound_list
-from gatewright.encodings import and_rank, gates_sat
+from gatewright.encodings import and_rank
 from gatewright.encodings.sbox_problem import Problem
 from gatewright.model.formats.circuits import read_circuit
 from gatewright.model.formats.proofs import read_proof
@@ -185,19 +185,17 @@ def test_a_run_resumes_where_it_was_stopped(cli, engine, monkeypatch):
     assert bool(result.proof) == bool(proof)
 
 
-@pytest.mark.parametrize(("metric", "name", "least"), [("and", "prince", 5), ("gates", "01234675", 4)])
-def test_hard_cubes_are_split_and_their_proof_certifies(cli, monkeypatch, metric, name, least):
+def test_hard_cubes_are_split_and_their_proof_certifies(cli, monkeypatch):
     for setting, value in ("_QUICK_CONFLICTS", 0), ("_SLICE", 50), ("_PATIENCE", 50):
         monkeypatch.setattr(cubes, setting, value)
     monkeypatch.setattr(and_rank, "_SPLIT_GATES", 1)
     monkeypatch.setattr(and_rank, "_SPLIT_SELECTORS", 1)
-    monkeypatch.setattr(gates_sat, "_SPLIT_GATES", 2)
-    options = {"metric": metric, "engine": "sat", "effort": math.inf, "budget": Budget(jobs=1)}
-    assert bound(name, at=least, **options).upper == least
-    assert bound(name, at=least - 1, proof="p.drat", **options).lower == least
-    unsplit = Problem(load_sbox(name), metric).sat_query(least - 1).cubes
+    options = {"engine": "sat", "effort": math.inf, "budget": Budget(jobs=1)}
+    assert bound("prince", at=5, **options).upper == 5
+    assert bound("prince", at=4, proof="p.drat", **options).lower == 5
+    unsplit = Problem(load_sbox("prince")).sat_query(4).cubes
     assert {cube for cube, _ in read_proof("p.drat").cubes} - set(unsplit)
-    assert certify(cli, sbox=name, proof="p.drat", **{f"min_{metric}": least}).status == 0
+    assert certify(cli, sbox="prince", proof="p.drat", min_and=5).status == 0
 
 
 def test_a_checkpoint_keeps_the_circuit_and_does_not_trust_it(cli, monkeypatch):
