@@ -9,29 +9,75 @@ cached kernel by its own file alone: after changing a kernel that other files ca
 """
 
 import logging
-from collections.abc import Callable
+import multiprocessing
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import event
-from numba.extending import intrinsic
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
+
+from gatewright.runtime.budget import Budget
+from gatewright.runtime.errors import UndecidedError
+from gatewright.runtime.workers import run_tasks
 
 # A machine integer in a kernel. Numba infers its width; Python's and NumPy's types both misdescribe it.
 Word: TypeAlias = Any
 Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_COMPILE = "numba:compile"
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cached on disk, and run without the GIL so that threads use every core."""
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-    except RuntimeError:
-        # Numba found no writable folder for its cache.
-        return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    # It is an error to Numba if there is no writable folder for its cache.
+    with suppress(RuntimeError):
+        dispatcher._cache = _QuickCache(function)
+        lock = Path(dispatcher.stats.cache_path, f"{function.__module__}.{function.__name__}.lock")
+        dispatcher.compile = partial(_compile_in_turn, dispatcher.compile, lock)
+    return cast(Function, dispatcher)
+
+
+def subroutine(function: Function) -> Function:
+    """For code that only kernels call. It compiles sooner, since it needs no entry from Python."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, except that it does not load the compiler's tables, a quarter of a small job's time."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
+def _compile_in_turn(load_or_compile: Callable[[Any], Any], lock: Path, signature: Any) -> Any:
+    """Of the processes that share a cache, one compiles a kernel, and the others wait and then load it."""
+    # Numba's own lock comes first, so locks are always taken from caller to callee and cannot deadlock.
+    with global_compiler_lock, ExitStack() as held:
+        if sys.platform != "win32":
+            import fcntl
+
+            # Where files cannot be locked, each process compiles for itself.
+            with suppress(OSError):
+                fcntl.flock(held.enter_context(lock.open("a")), fcntl.LOCK_EX)
+        return load_or_compile(signature)
 
 
 def _bit_count(emit: Callable[[Any, Any], Any]) -> Callable[[Word], int]:
@@ -57,7 +103,7 @@ def random_state(seed: int) -> Array:
     return np.array([seed % 2**64], np.uint64)
 
 
-@kernel
+@subroutine
 def random_word(state: Array) -> Word:
     """The next ``uint64`` of SplitMix64 (Steele, Lea and Flood, OOPSLA 2014)."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -67,24 +113,57 @@ def random_word(state: Array) -> Word:
     return word ^ (word >> np.uint64(31))
 
 
-@kernel
+@subroutine
 def random_below(state: Array, bound: int) -> Word:
     """An ``int64`` from 0 to ``bound - 1``, for bounds below 2**32."""
     return np.int64((random_word(state) >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32))
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explain the pause of a first run, once."""
+class _OnFirstCompile(event.Listener):  # type: ignore[misc]
+    """Acts once, when a kernel turns out not to be in the cache."""
 
-    given = False
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._actions = [action]
 
     def on_start(self, _event: object) -> None:
-        if not self.given:
-            self.given = True
-            logging.getLogger("gatewright").info("compiling kernels; later runs reuse them")
+        while self._actions:
+            self._actions.pop()()
 
     def on_end(self, _event: object) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+@contextmanager
+def compiling_ahead(warm_up: Callable[[Budget], object], budget: Budget) -> Iterator[None]:
+    """If the block has to compile kernels, another core meanwhile compiles those that ``warm_up`` calls."""
+    spare = replace(budget.portion(), jobs=1, progress=None)
+
+    def work() -> None:
+        # If this fails, the kernels are compiled when they are needed.
+        with suppress(UndecidedError):
+            list(run_tasks(_call, [warm_up], spare, isolate=True))
+
+    helper = threading.Thread(target=work)
+    has_spare_core = budget.workers > 1 and budget.executor is None
+    try:
+        with event.install_listener(
+            _COMPILE, _OnFirstCompile(helper.start if has_spare_core else lambda: None)
+        ):
+            yield
+    finally:
+        spare.stop()
+        if helper.is_alive():
+            helper.join()
+
+
+def _call(function: Callable[[Budget], object], budget: Budget) -> None:
+    function(budget)
+
+
+def _explain_the_pause() -> None:
+    # A warning reaches users of the API too, who seldom set up logging. Workers leave it to their parent.
+    level = logging.WARNING if multiprocessing.parent_process() is None else logging.INFO
+    logging.getLogger("gatewright").log(level, "compiling kernels; later runs reuse them")
+
+
+event.register(_COMPILE, _OnFirstCompile(_explain_the_pause))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gatewright.runtime.kernels import Array, Word, kernel
+from gatewright.runtime.kernels import Array, Word, kernel, subroutine
 
 INACTIVE, ACTIVE, DELETION = 0, 1, 2
 RUNNING, REFUTED, REJECTED = 0, 1, 2
@@ -57,7 +57,7 @@ def parse(text: Array, arena: Array, size: int) -> int:
     return size
 
 
-@kernel
+@subroutine
 def _propagate(arena: Array, watches: Watches, true: Array, trail: Array, head: int, size: int) -> int:
     """Propagate the trail from ``head`` on. Returns its new size, complemented if there is a conflict."""
     starts, ends, clauses, blockers = watches
@@ -92,7 +92,7 @@ def _propagate(arena: Array, watches: Watches, true: Array, trail: Array, head: 
     return ~size if conflict else size
 
 
-@kernel
+@subroutine
 def _refute_negation(
     arena: Array, watches: Watches, true: Array, trail: Array, head: int, clause: Word, skipped: Word
 ) -> int:
@@ -110,13 +110,13 @@ def _refute_negation(
     return _propagate(arena, watches, true, trail, head, size)
 
 
-@kernel
+@subroutine
 def _undo(true: Array, trail: Array, size: int, outcome: int) -> None:
     for i in range(size, max(outcome, ~outcome)):
         true[trail[i]] = False
 
 
-@kernel
+@subroutine
 def _is_redundant(arena: Array, watches: Watches, true: Array, trail: Array, fixed: int, lemma: int) -> bool:
     """Whether the lemma follows by propagation, or each resolvent on its first literal does."""
     outcome = _refute_negation(arena, watches, true, trail, fixed, lemma, np.int64(0))
@@ -141,7 +141,7 @@ def _is_redundant(arena: Array, watches: Watches, true: Array, trail: Array, fix
     return redundant
 
 
-@kernel
+@subroutine
 def _activate(arena: Array, watches: Watches, true: Array, trail: Array, fixed: int, clause: int) -> int:
     """Add a clause, and go on as `_propagate` does."""
     arena[clause] = ACTIVE
@@ -179,7 +179,7 @@ def drop_repeats(arena: Array, marks: Array) -> int:
     return size
 
 
-@kernel
+@subroutine
 def _digest(arena: Array, clause: int) -> tuple[int, Word]:
     """Where the next clause starts, and a non-zero hash of this one's set of literals."""
     at, digest = clause + 1, np.uint64(0)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Unpack
 
@@ -15,6 +16,7 @@ from gatewright.model.sbox import SBox
 from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.errors import InputError, UndecidedError
 from gatewright.runtime.files import FilePath, located
+from gatewright.solver.linear.sums import warm_up
 from gatewright.solver.sbox import best
 from gatewright.solver.sbox.fewest_xors import fewest_xors
 from gatewright.solver.sbox.goal import Goal
@@ -28,6 +30,8 @@ _AND_SHARE = 0.85
 _XOR_SHARES = dict.fromkeys(("monomial", "generic", "improved"), 0.1)
 _MOST_EFFORT = 1e6
 _PARALLEL_SEEDS = 4
+# Up to here the XORs are shared without kernels.
+_TINY_INPUTS = 4
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,8 @@ def synth(
         raise InputError("the method 'keep' needs a circuit, not a table")
     carried = None if like is None else _carried(like, target, reading, budget)
     job = _Job(target, given, method, Goal(max_and_depth, effort, alpha, delta, parallel or 1), carried)
-    result = job.run(budget.portion(0.5 if tradeoff else 1))
+    with job.preparing_xors(budget):
+        result = job.run(budget.portion(0.5 if tradeoff else 1))
     shallower = list(_shallower(job, result, budget)) if tradeoff else None
     if parallel is not None:
         result = _fewest_groups(job, result, shallower, parallel, budget)
@@ -159,6 +164,14 @@ class _Job:
             return replace(result, circuit=kept, method="keep")
         ports = replace(circuit, input_names=kept.input_names, output_names=kept.output_names)
         return replace(result, circuit=ports)
+
+    def preparing_xors(self, budget: Budget) -> AbstractContextManager[None]:
+        """On a first run, the kernels for the XORs compile beside those for the ANDs."""
+        if self.sbox.inputs <= _TINY_INPUTS or self.method in ("keep", "monomial"):
+            return nullcontext()
+        from gatewright.runtime.kernels import compiling_ahead
+
+        return compiling_ahead(warm_up, budget)
 
 
 def _size(circuit: Circuit) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 Each keeps its stack in ``frames`` and its height in ``height``, so that it can pause and go on.
 """
 
-from gatewright.runtime.kernels import Array, Word, kernel, popcount
+from gatewright.runtime.kernels import Array, Word, kernel, popcount, subroutine
 
 PAUSED, FOUND, EXHAUSTED = range(3)
 #: The columns of a frame of `extend`.
@@ -31,7 +31,7 @@ def absorb(table: Array, frame: Array, first: Word) -> None:
     frame[VALUES], frame[REACHED], frame[MISSING], frame[END] = count, reached, missing, reached
 
 
-@kernel
+@subroutine
 def _yields_a_target(table: Array, value: Word, count: Word) -> bool:
     hits = 0
     for i in range(count):
@@ -74,7 +74,7 @@ def extend(table: Array, frames: Array, height: Array, steps: int) -> int:
     return PAUSED
 
 
-@kernel
+@subroutine
 def _most_urgent(chosen: Array, count: Word, deadline: Array, solved: Array) -> Word:
     """The value with the earliest deadline that has no gate for it, the heaviest of those; or 0."""
     best, best_key = 0, 1 << 30
@@ -86,7 +86,7 @@ def _most_urgent(chosen: Array, count: Word, deadline: Array, solved: Array) -> 
     return best
 
 
-@kernel
+@subroutine
 def _next_operand(frame: Array, chosen: Array, deadline: Array, light: Array) -> Word:
     """An operand of the next gate for the frame's value, or 0. A free gate rules out the others."""
     value, count = frame[VALUE], frame[CHOSEN]

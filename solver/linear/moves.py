@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gatewright.runtime.kernels import Array, Word, kernel, random_below
+from gatewright.runtime.kernels import Array, Word, kernel, random_below, subroutine
 from gatewright.solver.linear.value_set import (
     MAX_TERMS,
     NEVER,
@@ -31,12 +31,12 @@ _LOAD_BITS = 20
 _FULL_LOAD = 1 << _LOAD_BITS
 
 
-@kernel
+@subroutine
 def _chance(s: Word) -> float:
     return float(random_below(s.random, _whole(1 << 30)) / (1 << 30))
 
 
-@kernel
+@subroutine
 def _list_repairs(s: Word, stuck: Word, removed: Word) -> Word:
     """List the absent values that may be one gate away and that would place ``stuck``.
 
@@ -68,7 +68,7 @@ def _list_repairs(s: Word, stuck: Word, removed: Word) -> Word:
     return count
 
 
-@kernel
+@subroutine
 def _is_one_gate_away(s: Word, value: Word, level: Word) -> bool:
     for i in range(s.placed):
         first = s.new_order[i]
@@ -78,7 +78,7 @@ def _is_one_gate_away(s: Word, value: Word, level: Word) -> bool:
     return False
 
 
-@kernel
+@subroutine
 def _repair(s: Word, removed: Word, partial: bool) -> bool:
     """Add one value that completes the trial or, if ``partial``, that places one more pending node."""
     listed, s.pending_count = s.pending_count, 0
@@ -109,7 +109,7 @@ def _repair(s: Word, removed: Word, partial: bool) -> bool:
     return False
 
 
-@kernel
+@subroutine
 def _remove(s: Word, node: Word, several: bool) -> bool:
     """Do without a value: outright, or with one new value in its place, or with several."""
     for _ in range(_MAX_REPAIRS if several else 1):
@@ -120,7 +120,7 @@ def _remove(s: Word, node: Word, several: bool) -> bool:
     return close(s)
 
 
-@kernel
+@subroutine
 def _expand(s: Word, index: Word, count: Word) -> Word:
     """Replace a term by its two operands, of which one that is already a term cancels."""
     node = s.terms[index]
@@ -135,18 +135,18 @@ def _expand(s: Word, index: Word, count: Word) -> Word:
     return count
 
 
-@kernel
+@subroutine
 def _load(s: Word, level: Word, deadline: Word) -> Word:
     """A term's share in Kraft's inequality. Terms can be summed in time if theirs add up to a full load."""
     return s.xor_delay << min(max(level - deadline + _LOAD_BITS, 0), _LOAD_BITS + 1)
 
 
-@kernel
+@subroutine
 def _is_sum(s: Word, node: Word) -> bool:
     return bool(node > s.inputs and not s.product[node])
 
 
-@kernel
+@subroutine
 def _open_around_pivot(s: Word, deadline: Word) -> Word:
     """Add a random node to the terms twice, and open one copy until enough cancels for the deadline."""
     pivot = s.terms[2] = s.new_order[random_below(s.random, s.placed)]
@@ -166,7 +166,7 @@ def _open_around_pivot(s: Word, deadline: Word) -> Word:
     return 0
 
 
-@kernel
+@subroutine
 def _open_at_random(s: Word) -> Word:
     count = _whole(2)
     for _ in range(1 + random_below(s.random, _whole(2 * _MAX_EXPANSIONS))):
@@ -176,7 +176,7 @@ def _open_at_random(s: Word) -> Word:
     return count
 
 
-@kernel
+@subroutine
 def _merge_two_terms(s: Word, count: Word, deadline: Word) -> bool:
     """Add a random pair of terms that leaves time for the rest, with a taste for sums that exist."""
     spare, best, first, second = _FULL_LOAD, -1.0, 0, 0
@@ -205,7 +205,7 @@ def _merge_two_terms(s: Word, count: Word, deadline: Word) -> bool:
     return True
 
 
-@kernel
+@subroutine
 def _split_again(s: Word, node: Word) -> bool:
     """Open the tree below a node and sum its leaves in another way. An AND gets its third factor thus."""
     s.terms[0], s.terms[1] = s.left[node], s.right[node]
@@ -222,7 +222,7 @@ def _split_again(s: Word, node: Word) -> bool:
     return place_from(s, node, s.terms[0], s.terms[1]) and close(s)
 
 
-@kernel
+@subroutine
 def _shift_product(s: Word, node: Word) -> Word:
     """Let an AND gate yield its product plus a factor, as a * (a + b) = a * b + a. Returns its new node."""
     gate = s.product[node]
@@ -238,7 +238,7 @@ def _shift_product(s: Word, node: Word) -> Word:
     return heir
 
 
-@kernel
+@subroutine
 def _step(s: Word, temperature: float, split_rate: float, several_rate: float) -> None:
     position = s.inputs + random_below(s.random, s.size - s.inputs)
     node = heir = s.order[position]

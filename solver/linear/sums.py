@@ -44,6 +44,13 @@ def share_xors(program: AndProgram, budget: Budget, *, effort: float = 1.0, name
     return with_constants(program, gates, products, name)
 
 
+def warm_up(budget: Budget) -> None:
+    """Compile the kernels that `share_xors` uses."""
+    from gatewright.solver.linear.walk import Style, Walk
+
+    Walk([0, 0], {3: (1, 2)}, {3: 0}, 0, budget.random()).run(1, Style(1.0, 0.0), budget)
+
+
 def _length(candidate: tuple[AndProgram, Splits]) -> int:
     return len(candidate[1])
 

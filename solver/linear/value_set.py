@@ -9,7 +9,7 @@ The whole state is one record, which Numba passes as a bare pointer with no refe
 
 import numpy as np
 
-from gatewright.runtime.kernels import Word, kernel, random_below
+from gatewright.runtime.kernels import Word, random_below, subroutine
 
 MAX_NODES = 4096
 MAX_TRIANGLES = 20
@@ -59,7 +59,7 @@ STATE = np.dtype(
 )
 
 
-@kernel
+@subroutine
 def find(s: Word, value: Word) -> Word:
     node = s.bucket[value & s.bucket_mask]
     while node != NONE and s.value[node] != value:
@@ -67,14 +67,14 @@ def find(s: Word, value: Word) -> Word:
     return node
 
 
-@kernel
+@subroutine
 def _add_triangle(s: Word, node: Word, first: Word, second: Word) -> None:
     count = s.triangle_count[node]
     s.triangles[node, count, 0], s.triangles[node, count, 1] = first, second
     s.triangle_count[node] = count + 1
 
 
-@kernel
+@subroutine
 def insert(s: Word, value: Word) -> Word:
     """A new node, not yet placed."""
     count = s.alive_count
@@ -99,7 +99,7 @@ def insert(s: Word, value: Word) -> Word:
     return node
 
 
-@kernel
+@subroutine
 def delete(s: Word, index: Word) -> None:
     """Drop the node at this index of ``alive``, whose last node takes its place."""
     node = s.alive[index]
@@ -124,7 +124,7 @@ def delete(s: Word, index: Word) -> None:
     s.alive_value[index] = s.alive_value[s.alive_count]
 
 
-@kernel
+@subroutine
 def place_from(s: Word, node: Word, left: Word, right: Word) -> bool:
     """Place a node after these operands, if they are placed early enough for its deadline."""
     level = max(s.new_level[left], s.new_level[right]) + (1 if s.product[node] else s.xor_delay)
@@ -136,7 +136,7 @@ def place_from(s: Word, node: Word, left: Word, right: Word) -> bool:
     return True
 
 
-@kernel
+@subroutine
 def place(s: Word, node: Word) -> bool:
     """Place a node as early as possible, with ties broken at random."""
     gate = s.product[node]
@@ -156,7 +156,7 @@ def place(s: Word, node: Word) -> bool:
     return place_from(s, node, left, right)
 
 
-@kernel
+@subroutine
 def begin_without(s: Word, position: Word) -> None:
     """Start a trial that leaves out the node at this position."""
     for i in range(position):
@@ -172,7 +172,7 @@ def begin_without(s: Word, position: Word) -> None:
             s.pending_count += 1
 
 
-@kernel
+@subroutine
 def close(s: Word) -> bool:
     """Place all the pending nodes that can be, and tell whether every target is placed."""
     while True:
@@ -185,7 +185,7 @@ def close(s: Word) -> bool:
             return not missing
 
 
-@kernel
+@subroutine
 def needed_size(s: Word) -> Word:
     """Work out the deadlines of a finished trial, and count the nodes that have one."""
     for i in range(s.alive_count):
@@ -202,14 +202,14 @@ def needed_size(s: Word) -> Word:
     return size
 
 
-@kernel
+@subroutine
 def _count_pairs(s: Word, value: Word, partners: Word, change: Word) -> None:
     mask = s.pair_mask
     for i in range(partners):
         s.pairs[(value ^ s.alive_value[i]) & mask] += change
 
 
-@kernel
+@subroutine
 def commit(s: Word) -> None:
     """Keep a trial that `needed_size` has measured."""
     for i in range(s.size, s.alive_count):
@@ -229,7 +229,7 @@ def commit(s: Word) -> None:
             _count_pairs(s, value, s.alive_count, np.int64(-1))
 
 
-@kernel
+@subroutine
 def record(s: Word) -> None:
     """Copy the circuit to ``best``."""
     s.best_size = s.size
@@ -244,7 +244,7 @@ def record(s: Word) -> None:
         s.best_value[i] = s.value[node]
 
 
-@kernel
+@subroutine
 def restore(s: Word, limits: Word) -> None:
     """Fill an empty set from ``best``. ``limits`` has each input's arrival and each gate's last level."""
     for i in range(s.best_size):

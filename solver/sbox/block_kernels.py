@@ -7,13 +7,22 @@ mask. ``values[block, y]`` holds the wanted outputs in the same way.
 
 import numpy as np
 
-from gatewright.runtime.kernels import Array, Word, bit_length, kernel, popcount, random_below, trailing_zeros
+from gatewright.runtime.kernels import (
+    Array,
+    Word,
+    bit_length,
+    kernel,
+    popcount,
+    random_below,
+    subroutine,
+    trailing_zeros,
+)
 
 #: Signals past this many are computed but not used again, so that a point fits one word.
 MAX_SIGNALS = 62
 
 
-@kernel
+@subroutine
 def parity(word: Word) -> int:
     return popcount(word) & 1
 
@@ -40,7 +49,7 @@ def chain_functions(gates: Array, output: int, width: int) -> Array:
     return functions
 
 
-@kernel
+@subroutine
 def _sum(signals: Array, mask: int) -> Word:
     total = 0
     while mask:

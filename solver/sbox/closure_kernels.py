@@ -12,7 +12,7 @@ A *plane* is a two-dimensional space of signals. Any two of its members have the
 
 import numpy as np
 
-from gatewright.runtime.kernels import Array, Word, bit_length, kernel, trailing_zeros
+from gatewright.runtime.kernels import Array, Word, bit_length, kernel, subroutine, trailing_zeros
 
 #: Closure tries left operands among this many signals, so beyond it a stall proves nothing.
 MAX_CLOSURE_WIDTH = 20
@@ -24,12 +24,12 @@ _ZERO, _ONE = np.uint64(0), np.uint64(1)
 _HASH = np.uint64(0x9E3779B97F4A7C15)
 
 
-@kernel
+@subroutine
 def _pivot(vector: Word) -> Word:
     return vector & (~vector + _ONE)
 
 
-@kernel
+@subroutine
 def _residue(basis: Array, known: int, size: int, value: Word) -> Word:
     for i in range(known):
         value ^= basis[i] if value & _pivot(basis[i]) else _ZERO
@@ -41,7 +41,7 @@ def _residue(basis: Array, known: int, size: int, value: Word) -> Word:
     return value | inside
 
 
-@kernel
+@subroutine
 def _lift(basis: Array, known: int, size: int, residue: Word) -> Word:
     """A function with this residue."""
     value = residue
@@ -51,7 +51,7 @@ def _lift(basis: Array, known: int, size: int, residue: Word) -> Word:
     return value
 
 
-@kernel
+@subroutine
 def _outside(basis: Array, known: int, size: int) -> Word:
     inside = _ZERO
     for i in range(known, size):
@@ -59,7 +59,7 @@ def _outside(basis: Array, known: int, size: int) -> Word:
     return ~inside
 
 
-@kernel
+@subroutine
 def append(basis: Array, size: Word, value: Word) -> Word:
     """Extend the first ``size`` vectors by ``value`` unless they span it. Returns the new size."""
     rest = _residue(basis, size, size, value)
@@ -69,7 +69,7 @@ def append(basis: Array, size: Word, value: Word) -> Word:
     return size
 
 
-@kernel
+@subroutine
 def _promote(basis: Array, known: int, signal: Word) -> None:
     """Make a member of T outside S the next signal."""
     carried = _residue(basis, known, known, signal)
@@ -81,7 +81,7 @@ def _promote(basis: Array, known: int, signal: Word) -> None:
     append(basis, size, carried)
 
 
-@kernel
+@subroutine
 def _tabulate(signals: Array, width: int, basis: Array, known: int, size: int, mask: Word, out: Array) -> int:
     """The residue of each product of two signals, on the points of ``mask``. Returns the work."""
     for i in range(width):
@@ -91,7 +91,7 @@ def _tabulate(signals: Array, width: int, basis: Array, known: int, size: int, m
     return 50 + width * width * size
 
 
-@kernel
+@subroutine
 def _free_products(basis: Array, known: int, found: Array, lefts: Array) -> tuple[int, int]:
     """Residues that span the products of two signals which lie in T, and a left operand for each."""
     size = len(basis)
@@ -152,7 +152,7 @@ def plane_count(width: int) -> int:
     return ((1 << width) - 1) * ((1 << width) - 2) // 6
 
 
-@kernel
+@subroutine
 def _list_planes(table: Array, width: int, out: Array) -> None:
     """The residue of every plane. The planes of the first k signals come first, for every k."""
     row, position = width, 0
@@ -173,7 +173,7 @@ def _list_planes(table: Array, width: int, out: Array) -> None:
             position += filled
 
 
-@kernel
+@subroutine
 def _mark_by_halves(basis: Array, known: int, ones: Word, promising: Array) -> int:
     """Mark the planes whose product p can be part of an operand of a free product. Returns the work.
 
@@ -222,7 +222,7 @@ def _mark_by_halves(basis: Array, known: int, ones: Word, promising: Array) -> i
     return work
 
 
-@kernel
+@subroutine
 def _slot(keys: Array, key: Word) -> int:
     """Where a non-zero key is, or belongs, in a hash table whose size is a power of two."""
     slot = np.int64(key * _HASH >> np.uint64(36)) & len(keys) - 1

@@ -10,7 +10,7 @@ u, v and u + v give the same product up to linear terms.
 
 import numpy as np
 
-from gatewright.runtime.kernels import Array, kernel, popcount, random_below, trailing_zeros
+from gatewright.runtime.kernels import Array, kernel, popcount, random_below, subroutine, trailing_zeros
 
 MAX_GATES = 62
 _SPLIT_INTERVAL = 5000
@@ -61,7 +61,7 @@ def walk(scheme: Array, sizes: Array, steps: int, late: int, early: int, rng: Ar
     sizes[0] = count
 
 
-@kernel
+@subroutine
 def _flip(scheme: Array, i: int, j: int, late: int, early: int) -> None:
     """Rewrite two gates that share a factor or their outputs, keeping what they compute together."""
     for turn in range(9):
@@ -80,7 +80,7 @@ def _flip(scheme: Array, i: int, j: int, late: int, early: int) -> None:
     scheme[j, 1] ^= scheme[i, 1]
 
 
-@kernel
+@subroutine
 def _split(scheme: Array, count: int, i: int, j: int, column: int, late: int, early: int) -> bool:
     """Split gate i in two, one of which takes a factor or the outputs of gate j."""
     for k in range(3):
@@ -91,12 +91,12 @@ def _split(scheme: Array, count: int, i: int, j: int, column: int, late: int, ea
     return True
 
 
-@kernel
+@subroutine
 def _fits(variables: int, outputs: int, late: int, early: int) -> bool:
     return not (variables & late and outputs & early)
 
 
-@kernel
+@subroutine
 def _turn(scheme: Array, i: int, order: int) -> None:
     """One of the six ordered pairs from u, v and u + v."""
     u, v = scheme[i, 0], scheme[i, 1]
@@ -105,13 +105,13 @@ def _turn(scheme: Array, i: int, order: int) -> None:
     scheme[i, order & 1], scheme[i, 1 - (order & 1)] = u, v
 
 
-@kernel
+@subroutine
 def _is_idle(scheme: Array, i: int, late: int) -> bool:
     u, v = scheme[i, 0], scheme[i, 1]
     return not (u and v and u != v and scheme[i, 2] and (u | v) & ~late)
 
 
-@kernel
+@subroutine
 def _link(scheme: Array, count: int, neighbours: Array, i: int) -> None:
     """Bring up to date which gates can flip with gate i."""
     u, v, found = scheme[i, 0], scheme[i, 1], 0
@@ -127,7 +127,7 @@ def _link(scheme: Array, count: int, neighbours: Array, i: int) -> None:
         changed &= changed - 1
 
 
-@kernel
+@subroutine
 def _tidy(scheme: Array, count: int, neighbours: Array, late: int) -> int:
     """Drop the gates that compute nothing, and return how many are left."""
     for i in range(count - 1, -1, -1):

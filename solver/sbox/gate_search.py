@@ -12,7 +12,7 @@ from gatewright.model.gate_sets import GateSet, placements
 from gatewright.model.sbox import SBox
 from gatewright.model.truth_tables import all_ones, input_tables, moebius
 from gatewright.runtime.budget import Budget
-from gatewright.runtime.kernels import Array, Word, kernel
+from gatewright.runtime.kernels import Array, Word, kernel, subroutine
 from gatewright.solver.checkpoint import Checkpoint, fingerprint
 from gatewright.solver.parts import Report, search_parts
 
@@ -70,7 +70,7 @@ def _search(
     return Report(choices[: gate + 1].tolist() if status == _FOUND else None, status == _EXHAUSTED, work)
 
 
-@kernel
+@subroutine
 def _contains(tables: Array, size: int, table: Word) -> bool:
     found = False
     for i in range(size):

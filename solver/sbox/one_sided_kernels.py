@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gatewright.runtime.kernels import Array, kernel, random_below
+from gatewright.runtime.kernels import Array, kernel, random_below, subroutine
 
 _LANES = 16
 
@@ -46,7 +46,7 @@ def try_factors(
     return least_drop
 
 
-@kernel
+@subroutine
 def _eliminate(columns: Array, work: Array, words: int, size: int, count: int) -> tuple[int, bool]:
     """The rank of the first ``size`` columns, and whether one of the others depends on those before it."""
     for word in range(words):

@@ -19,6 +19,7 @@ from gatewright.runtime.kernels import (
     popcount,
     random_below,
     random_word,
+    subroutine,
     trailing_zeros,
 )
 from gatewright.solver.sbox.block_kernels import parity
@@ -104,7 +105,7 @@ def find_step(
     return 0, 0
 
 
-@kernel
+@subroutine
 def _draw_sums(fixed: Array, pivots: Array, pool: int, rng: Array) -> None:
     """Random sums in reduced echelon form, as far as the pool has enough signals."""
     rest = pool
@@ -120,7 +121,7 @@ def _draw_sums(fixed: Array, pivots: Array, pool: int, rng: Array) -> None:
         fixed[index] = pivots[index] | np.int64(random_word(rng)) & (rest if pivots[index] else pool)
 
 
-@kernel
+@subroutine
 def _free_unknowns(space: Array, shape: tuple[int, int, int, int], pivots: Array, usable: int) -> int:
     """Start from all unknowns but those whose effect an offset has anyway."""
     outputs, width, one_sided, _ = shape
@@ -139,7 +140,7 @@ def _free_unknowns(space: Array, shape: tuple[int, int, int, int], pivots: Array
     return dimension
 
 
-@kernel
+@subroutine
 def _equations(
     points: Array,
     values: Array,
@@ -189,7 +190,7 @@ def _equations(
     return count
 
 
-@kernel
+@subroutine
 def _restrict(
     spaces: Array, level: int, dimension: int, systems: Array, slot: int, count: int, outputs: int
 ) -> int:
@@ -217,7 +218,7 @@ def _restrict(
     return dimension
 
 
-@kernel
+@subroutine
 def _draw_solution(space: Array, dimension: int, solution: Array, rng: Array) -> None:
     solution[:] = 0
     for vector in range(dimension):
@@ -226,7 +227,7 @@ def _draw_solution(space: Array, dimension: int, solution: Array, rng: Array) ->
                 solution[word] ^= space[vector, word]
 
 
-@kernel
+@subroutine
 def _decode(solution: Array, shape: tuple[int, int, int, int], fixed: Array, gates: Array) -> bool:
     """The operands of each gate; False if the form is degenerate, when gates cannot supply every offset."""
     outputs, width, one_sided, two_sided = shape
@@ -255,7 +256,7 @@ def _decode(solution: Array, shape: tuple[int, int, int, int], fixed: Array, gat
     return True
 
 
-@kernel
+@subroutine
 def _put(rows: Array, row: int, position: int, value: Word) -> None:
     word, shift = position >> 6, position & 63
     rows[row, word] |= value << shift
@@ -263,7 +264,7 @@ def _put(rows: Array, row: int, position: int, value: Word) -> None:
         rows[row, word + 1] |= value >> 1 >> 63 - shift
 
 
-@kernel
+@subroutine
 def _field(vector: Array, position: int, length: int) -> Word:
     value = 0
     for bit in range(length):

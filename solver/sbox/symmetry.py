@@ -16,7 +16,7 @@ from gatewright.model import gf2
 from gatewright.model.and_bounds import Symmetry
 from gatewright.model.sbox import SBox
 from gatewright.model.truth_tables import affine_basis
-from gatewright.runtime.kernels import Array, kernel, trailing_zeros
+from gatewright.runtime.kernels import Array, kernel, subroutine, trailing_zeros
 
 _FIXING_ORIGIN, _MOVING_ORIGIN = 6, 3
 # Enough for the whole tree at five inputs.
@@ -70,7 +70,7 @@ def _search(points: Array, relations: Array, colours: Array, orders: Array, imag
     return False
 
 
-@kernel
+@subroutine
 def _extends(points: Array, relations: Array, colours: Array, images: Array, unit: int) -> bool:
     """Fill in the images of the points from ``unit`` to twice that, and tell whether they fit."""
     for x in range(unit, 2 * unit):
