@@ -15,7 +15,7 @@ def require_icarus() -> None:
         raise ToolError("simulating needs Icarus Verilog on the path; on Debian, apt install iverilog")
 
 
-def simulate(files: Mapping[str, str], top: str, budget: Budget) -> list[str]:
+def simulate(files: Mapping[str, str], top: str, budget: Budget, standard: int = 2005) -> list[str]:
     """The lines that a test bench prints. Files that end in ``.v`` are compiled; it may read the others."""
     require_icarus()
     with TemporaryDirectory() as temporary:
@@ -23,7 +23,7 @@ def simulate(files: Mapping[str, str], top: str, budget: Budget) -> list[str]:
         for name, text in files.items():
             (folder / name).write_text(text, encoding="utf-8")
         sources = [name for name in files if name.endswith(".v")]
-        run_tool(["iverilog", "-g2005", "-s", top, "-o", "bench.vvp", *sources], folder, budget).checked(
-            "iverilog"
-        )
+        run_tool(
+            ["iverilog", f"-g{standard}", "-s", top, "-o", "bench.vvp", *sources], folder, budget
+        ).checked("iverilog")
         return run_tool(["vvp", "-n", "bench.vvp"], folder, budget).checked("vvp").splitlines()

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from gatewright.api import claims
 from gatewright.api.claims import Claim
+from gatewright.model.formats.pasted import odd_character
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import MEGABYTE, FilePath, located, read_text
 
@@ -66,12 +67,13 @@ def _claim_tables(text: str) -> list[dict[str, Any]]:
         document = _normal_keys(tomllib.loads(text))
     except ValueError as error:
         place = re.search(r"\(at line (\d+)", str(error))
-        raise InputError(f"invalid TOML: {error}", line=int(place[1]) if place else None) from error
+        line = int(place[1]) if place else None
+        raise InputError(f"invalid TOML: {error}{odd_character(text, line)}", line=line) from error
     except RecursionError as error:
         raise InputError("invalid TOML: it is nested too deeply") from error
     _refuse_unknown(document, ("version", "claim"))
     if (version := document.get("version", VERSION)) != VERSION or isinstance(version, bool):
-        raise InputError(f"version {version!r} is not known; this release reads version = {VERSION}")
+        raise InputError(f"version {version!r:.40} is not known; this release reads version = {VERSION}")
     tables = document.get("claim")
     if not tables:
         raise InputError("the manifest has no claims; add a [[claim]] table")

@@ -7,28 +7,36 @@ and with them a wire's two drivers, or the names that the user gave.
 import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gatewright.model.design import Design, Undefined
 from gatewright.model.formats.blif import plain_blif
-from gatewright.model.formats.pasted import plain_source
+from gatewright.model.formats.pasted import odd_character, plain_source
 from gatewright.model.formats.plain_verilog import MAX_SOURCE_BYTES
 from gatewright.model.formats.verilog_blocks import stale_value_guards
 from gatewright.model.formats.verilog_cells import EXPLICIT_X, LIBRARY_MODULE, nangate_modules
 from gatewright.model.formats.verilog_hidden_code import check_hidden_code, without_untranslated
 from gatewright.model.formats.verilog_indices import array_names, index_guards
-from gatewright.model.formats.verilog_tokens import Tokens
+from gatewright.model.formats.verilog_limits import check_limits
+from gatewright.model.formats.verilog_module import instantiated_names, modules_of
+from gatewright.model.formats.verilog_races import check_races
+from gatewright.model.formats.verilog_tokens import Insertion, Tokens
 from gatewright.model.formats.yosys_netlist import CELL_WIRE, read_module
 from gatewright.runtime.budget import Budget
-from gatewright.runtime.errors import InputError
+from gatewright.runtime.errors import InputError, OutOfBudgetError, ToolError
 from gatewright.runtime.files import MEGABYTE, FilePath, located, read_text
 from gatewright.runtime.yosys import quoted, run_yosys
 
 MAX_LIBERTY_BYTES = 256 * MEGABYTE
 
+#: With no time limit, what Yosys gets to preprocess and to elaborate, and as much again for each megabyte.
+PREPROCESSING_SECONDS, ELABORATION_SECONDS = 10, 300
+
 _OPAQUE_BUFFER = "gatewright_buffer"
 _PARALLEL_HINT = re.compile(r"\bparallel_case\b|\bunique0?(?=\s+(?:case[xz]?|if)\b)")
+_CHOOSES_SYNTHESIS = re.compile(r"^[ \t]*+`define\s+SYNTHESIS\b", re.MULTILINE)
 _DIRECTIVE = re.compile(r"`(?!timescale|default_nettype)")
 _PREPROCESSED = re.compile(
     r"^-- Verilog code after preprocessor --\n(.*?)-- END OF DUMP --$", re.DOTALL | re.MULTILINE
@@ -78,6 +86,9 @@ class _Run:
         self._obeys_hints, self.has_parallel_hints = obeys_hints, False
         self._originals: dict[str, FilePath] = {}
         self._main = ""
+        self._size = 0
+        #: The user has chosen what a synthesis tool sees, so a simulator's reading does not matter.
+        self._as_synthesised = False
 
     def elaborate_in_either_dialect(
         self, top: str | None, liberty: Sequence[FilePath], sources: Sequence[FilePath]
@@ -97,7 +108,7 @@ class _Run:
         self, top: str | None, liberty: Sequence[FilePath], sources: Sequence[FilePath], system_verilog: bool
     ) -> None:
         commands = [
-            *self._reading(liberty, sources, system_verilog),
+            *self._reading(top, liberty, sources, system_verilog),
             f"tee -q -o {quoted(self._folder / 'roots')} ls =* =A:{LIBRARY_MODULE} %d t:* %M %d",
             f"setattr -mod -set top 1 * A:{LIBRARY_MODULE} %d t:* %M %d",
             f"hierarchy -check -top \\{top}" if top else "hierarchy -check",
@@ -105,11 +116,29 @@ class _Run:
             f"write_json {quoted(self._folder / 'netlist')}",
         ]
         try:
-            run_yosys(commands, self._path.parent, self._folder / "log", self._budget)
+            self._run(
+                commands, ELABORATION_SECONDS, "a loop or a recursion never ends, or the design is huge"
+            )
         except InputError as error:
             self._check_roots(top)
             raise self._translated(error) from None
         self._check_roots(top)
+
+    def _run(self, commands: Sequence[str], allowance: float, suspicion: str) -> None:
+        budget, seconds = self._budget, allowance * (1 + self._size // MEGABYTE)
+        if budget.time_limit is None:
+            budget = replace(budget, time_limit=seconds).started()
+        try:
+            run_yosys(commands, self._path.parent, self._folder / "log", budget)
+        except OutOfBudgetError:
+            self._budget.check()
+            raise InputError(
+                f"Yosys has not read it in the limit of {seconds:g} s: perhaps {suspicion}"
+            ) from None
+        except ToolError as error:
+            if "Deep recursion" in str(error):
+                raise InputError("an expression or a recursion is nested too deeply for Yosys") from error
+            raise
 
     def design(self, keep_unused: bool) -> Design:
         modules = json.loads((self._folder / "netlist").read_text(errors="replace"))["modules"]
@@ -119,7 +148,7 @@ class _Run:
         return read_module(modules[tops[0]], tops[0], self._main, keep_unused)
 
     def _reading(
-        self, liberty: Sequence[FilePath], sources: Sequence[FilePath], system_verilog: bool
+        self, top: str | None, liberty: Sequence[FilePath], sources: Sequence[FilePath], system_verilog: bool
     ) -> list[str]:
         commands = []
         for library in liberty:
@@ -140,7 +169,7 @@ class _Run:
         self._main = list(readers)[-1].as_posix()
         try:
             readers |= self._prepare(
-                {copy: reader for copy, reader in readers.items() if reader != "read_blif"}
+                {copy: reader for copy, reader in readers.items() if reader != "read_blif"}, top
             )
         except InputError as error:
             raise self._translated(error) from None
@@ -150,7 +179,7 @@ class _Run:
             commands.append(f"read_verilog -nooverwrite {quoted(self._write(CELL_WIRE, cells))}")
         return [*commands, "setattr -mod -unset top =*"]
 
-    def _prepare(self, readers: Mapping[Path, str]) -> dict[Path, str]:
+    def _prepare(self, readers: Mapping[Path, str], top: str | None) -> dict[Path, str]:
         """Hold the copies to a simulator's meaning, and return the commands that now read them."""
         texts = written = [copy.read_text(encoding="utf-8") for copy in readers]
         if has_macros := any(map(_DIRECTIVE.search, texts)):
@@ -161,25 +190,35 @@ class _Run:
         originals = {path: read_text(path, MAX_SOURCE_BYTES) for path in included} | dict(
             zip(readers, written)
         )
-        if not any(re.search(r"(?m)^\s*`define\s+SYNTHESIS\b", text) for text in originals.values()):
+        self._as_synthesised = any(map(_CHOOSES_SYNTHESIS.search, originals.values()))
+        if not self._as_synthesised:
             for path, text in originals.items():
                 with located(path.as_posix()):
                     check_hidden_code(text)
         files = [Tokens(without_untranslated(text)) for text in texts]
         arrays = {name for tokens in files for name in array_names(tokens)}
+        inner_modules = instantiated_names(files) - {top or ""}
         for copy, tokens in zip(readers, files, strict=True):
             self._budget.check()
             with located(copy.as_posix()):
-                text = tokens.text_with([*stale_value_guards(tokens), *index_guards(tokens, arrays)])
+                text = self._guarded(tokens, arrays, inner_modules)
             self.has_parallel_hints |= bool(_PARALLEL_HINT.search(text))
             self._write(copy.name, text if self._obeys_hints else _PARALLEL_HINT.sub(_without_hint, text))
         return {copy: f"{reader} -nopp" for copy, reader in readers.items() if has_macros}
 
+    def _guarded(self, tokens: Tokens, arrays: set[str], inner_modules: set[str]) -> str:
+        check_limits(tokens)
+        guards: list[Insertion] = []
+        for module in modules_of(tokens):
+            guards += stale_value_guards(module)
+            if not self._as_synthesised:
+                check_races(module, inner_modules)
+        return tokens.text_with([*guards, *index_guards(tokens, arrays)])
+
     def _preprocessed(self, readers: Mapping[Path, str]) -> list[str]:
-        log = self._folder / "log"
         commands = [f"{reader} -ppdump -defer {quoted(copy)}" for copy, reader in readers.items()]
-        run_yosys(commands, self._path.parent, log, self._budget)
-        return _PREPROCESSED.findall(log.read_text(encoding="utf-8", errors="replace"))
+        self._run(commands, PREPROCESSING_SECONDS, "a macro or an `include refers to itself")
+        return _PREPROCESSED.findall((self._folder / "log").read_text(encoding="utf-8", errors="replace"))
 
     def _front_end(self, source: Path, system_verilog: bool) -> str:
         if source.suffix.lower() == ".blif":
@@ -210,8 +249,10 @@ class _Run:
             "memory_map",
             f"techmap -max_iter 1 -map {explicit_x} {may_be_x}",
             "setundef -anyseq",
-            # An asynchronous reset acts at once and at the next edge. Latches are left to be refused.
-            "async2sync t:$*dff* t:$_*DFF*",
+            # An asynchronous reset acts at once and at the next edge. Latches are left to be refused, and so
+            # are loads: a simulator makes them only at an edge, and a flip-flop for as long as they are held.
+            "async2sync t:$*dff* t:$_*DFF*"
+            + ("" if self._as_synthesised else " %u t:$aldff* %d t:$dffsr* %d"),
             "dffunmap",
             "simplemap",
             "techmap",
@@ -237,12 +278,15 @@ class _Run:
             cause = f"module {missing[1]}, used in {missing[2]}, is not defined; give --source or --liberty"
         elif absent := re.match(r"Module `\\?(.*?)' not found", cause):
             cause = f"there is no module {absent[1]}"
+        elif "invalid token" in cause and str(error.file) in self._originals:
+            cause += odd_character(Path(str(error.file)).read_text(encoding="utf-8"), error.line)
         file = error.file and self._originals.get(str(error.file), self._path.parent / error.file)
         return InputError(cause, file, error.line)
 
     def _copy(self, original: FilePath, text: str) -> Path:
         copy = self._write(f"{len(self._originals)}.source", text + "\n")
         self._originals[copy.as_posix()] = original
+        self._size += len(text)
         return copy
 
     def _write(self, name: str, text: str) -> Path:

@@ -51,10 +51,13 @@ class Tokens:
         self.words = [match[1] for match in found]
         self.starts = [match.start() for match in found]
         self._closers: dict[int, int] = {}
+        #: How deep its brackets and blocks are nested.
+        self.depth = 0
         opened: list[int] = []
         for position, word in enumerate(self.words):
             if word in _OPENERS:
                 opened.append(position)
+                self.depth = max(self.depth, len(opened))
             elif word in _CLOSERS and opened:
                 self._closers[opened.pop()] = position
 

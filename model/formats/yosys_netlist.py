@@ -218,6 +218,11 @@ class _Reader:
                 self._undefined[net] = "can be x or z"
             elif kind.startswith(("$_DLATCH", "$_SR_")):
                 self._unsupported[net] = "is a latch: on some path through an if or a case it gets no value"
+            elif kind.startswith(("$_ALDFF", "$_DFFSR")):
+                self._unsupported[net] = (
+                    "is loaded asynchronously with a value that can change, which simulation and synthesis "
+                    "read differently; load on the clock, or `define SYNTHESIS to check what synthesis sees"
+                )
             elif kind.startswith("$"):
                 self._unsupported[net] = f"comes from a {kind} cell, which has no Boolean meaning here"
             else:

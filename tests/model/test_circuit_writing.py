@@ -17,6 +17,7 @@ from gatewright.model.formats.tables import load_sbox
 from gatewright.model.formats.verilog_writer import identifier
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
+from gatewright.runtime.icarus import simulate
 from gatewright.runtime.yosys import run_yosys
 from gatewright.verify.equivalence.references import table_circuit
 
@@ -52,18 +53,17 @@ def costs(circuit):
     return circuit.and_count, circuit.xor_count, circuit.gate_count, circuit.depth, circuit.and_depth
 
 
-def compile_and_run(folder, compiler, *runner):
+def compile_and_run(folder, compiler):
     if not shutil.which(compiler[0]):
         pytest.skip(f"{compiler[0]} is not installed")
     subprocess.run([*compiler, "-o", "program"], cwd=folder, check=True)
-    printed = subprocess.run(
-        [*runner, "./program"], cwd=folder, check=True, capture_output=True, text=True
-    ).stdout
+    printed = subprocess.run(["./program"], cwd=folder, check=True, capture_output=True, text=True).stdout
     return [int(word) for word in printed.split()]
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
-@pytest.mark.parametrize("standard", ["-g2001", "-g2012"])
+@pytest.mark.parametrize("standard", [2001, 2012])
+@pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
 def test_verilog_under_icarus(tmp_path, sample, standard):
     circuit = SAMPLES[sample]
     write_circuit(circuit, tmp_path / "c.v")
@@ -74,12 +74,11 @@ def test_verilog_under_icarus(tmp_path, sample, standard):
         high, low = map(int, size.strip("[]").split(":")) if size.startswith("[") else (0, 0)
         ports.append(f"{direction[0]}[{used[direction]} +: {abs(high - low) + 1}]")
         used[direction] += abs(high - low) + 1
-    (tmp_path / "bench.v").write_text(
-        f"""module bench; reg [{n - 1}:0] i; wire [{m - 1}:0] o; integer k;
+    bench = f"""module bench; reg [{n - 1}:0] i; wire [{m - 1}:0] o; integer k;
         {identifier(circuit.name)} unit({", ".join(ports)});
         initial for (k = 0; k < {1 << n}; k = k + 1) begin i = k; #1 $display("%0d", o); end endmodule"""
-    )
-    assert compile_and_run(tmp_path, ["iverilog", standard, "bench.v", "c.v"], "vvp") == table(circuit)
+    printed = simulate({"bench.v": bench, "c.v": (tmp_path / "c.v").read_text()}, "bench", Budget(), standard)
+    assert list(map(int, printed)) == table(circuit)
 
 
 @pytest.mark.parametrize("sample", SAMPLES)

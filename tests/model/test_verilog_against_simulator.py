@@ -1,12 +1,13 @@
 """Verilog is read as Icarus Verilog simulates it, or refused."""
 
 import shutil
-import subprocess
 
 import pytest
 
 from gatewright.model.formats.circuits import read_circuit
+from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
+from gatewright.runtime.icarus import simulate
 
 HEADER = "module m(input [3:0] x, output [3:0] y);\n"
 BENCH = """module bench; reg [3:0] x; wire [3:0] y; integer i; m u(x, y);
@@ -58,6 +59,11 @@ READ = {
     "casez": REG + "always @* casez (x) 4'b1???: q = 1; 4'b?1z0: q = 2; default: q = 3; endcase",
     "casex": REG + "always @* casex (x) 4'b1xx0: q = 1; 4'b?1z0: q = 2; default: q = 3; endcase",
     "signs": "wire signed [1:0] s = x; assign #1 y = (s >>> 1) + (s < x[3:2]) + $signed(x[3:1]) / 2;",
+    "constant indices": "localparam [1:0] A = 3, B = 1; wire [1:0][1:0] p = x;\n"
+    "assign y = x[A + B] ^ x[~A] ^ x[A : A / 2] ^ x[$clog2(A) -: B + 1] ^ p[B][B - 1] ^ x[x[0] ? A : B];",
+    "index in a function": "function f(input [3:0] v, input [1:0] k); f = v[k]; endfunction\n"
+    "localparam K = f(5, 2); assign y = {K, f(x, 2), f(x, x[1:0])};",
+    "write at an unknown index": REG + "always @* begin q = x; q[1 / 0] = 0; q[ 1 / 0 +: 2] = 0; end",
     "ranges": "wire [-2:1] u = x; wire [0:3] v = x; assign y = {u[-1], u[0], v[x[0] +: 2]};",
 }
 REFUSED = {
@@ -78,6 +84,25 @@ REFUSED = {
         "4'b???1: t = 1; 4'b??1?: q = 2; endcase end",
         "overlapping items",
     ),
+    "wide index in a signed index": (FOUR + "assign y = r[$signed({1'b0, r[x][1:0]})];", "can be x"),
+    "division by zero in an index": ("assign y = x[1 / 0];", "can be x"),
+    "division by zero in an address": (FOUR + "assign y = r[1 / 0] ^ x;", "can be x"),
+    "division by zero in a bound": ("assign y = x[1 % 0 : 0];", "can be x"),
+    "index from beyond a parameter": ("localparam [1:0] P = 1; assign y = x[P[5] +: 2];", "can be x"),
+    "index from an unset result": (
+        "function [1:0] f(input a); if (a) f = 1; endfunction assign y = x[f(0)];",
+        "can be x",
+    ),
+    "unknown argument": (
+        "function f(input [3:0] v, input [1:0] k); f = v[k]; endfunction assign y = f(x, 0 ** -1);",
+        "can be x",
+    ),
+    "unknown override": (
+        "n #(1'bx) u(x, y); endmodule\n"
+        "module n #(parameter P = 0) (input [3:0] x, output [3:0] y); assign y = x[P];",
+        "can be x",
+    ),
+    "logarithm of x": ("localparam K = 1 / 0; assign y = x ^ $clog2(K);", "can be x"),
     "initialiser": ("logic [3:0] k = x; assign y = k;", "x is read for an initial value"),
     "initial block": (REG + "initial q = x;", "x is read for an initial value"),
     "timed initial block": (REG + "initial begin q = 5; #50 q = 6; end", "q changes over time"),
@@ -117,10 +142,8 @@ def written(folder, body):
 
 
 def simulated(path):
-    (path.parent / "bench.v").write_text(BENCH)
-    subprocess.run(["iverilog", "-g2012", "-o", "bench", "bench.v", path.name], cwd=path.parent, check=True)
-    printed = subprocess.check_output(["vvp", "bench"], cwd=path.parent, text=True)
-    return [line[1:] for line in printed.split() if line.startswith("=")]
+    printed = simulate({"bench.v": BENCH, "m.v": path.read_text()}, "bench", Budget(), 2012)
+    return [line[1:] for line in printed if line.startswith("=")]
 
 
 @pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
