@@ -1,5 +1,7 @@
 import random
 from dataclasses import replace
+from functools import reduce
+from operator import xor
 
 import pytest
 from probing_oracle import Oracle
@@ -11,9 +13,11 @@ from gatewright.generate.masking.circuits import mask_circuit
 from gatewright.generate.masking.gadgets import isw_refresh, standard_gadget
 from gatewright.model.builder import Builder
 from gatewright.model.circuit import ARITY, BOOLEAN_FUNCTIONS, Gate, Op
+from gatewright.model.formats.gadget_functions import function_of
 from gatewright.model.gadget import GF2, Model, Property
 from gatewright.model.gadget_builder import GadgetBuilder
 from gatewright.model.sbox import SBox
+from gatewright.verify.probing.function import check_function
 from gatewright.verify.probing.results import Statement
 from gatewright.verify.probing.theorems import matching_theorem
 
@@ -51,6 +55,40 @@ def test_one_wrong_table_entry_is_found():
     result = check(mask_circuit(circuit, 8), "pini", computes=SBox(table))
     assert result.function == "refuted"
     assert set(result.counterexample) == {"x0_0", "x1_0", "x3_0"}
+
+
+def wide_circuit(fault=False):
+    """Too wide for a table and too deep for a normal form. The fault shows on one input of 2^40."""
+    rng, build = random.Random(2), Builder(40)
+    state = list(build.inputs)
+    for _ in range(300):
+        target, left, right = rng.sample(range(40), 3)
+        state[target] = build.xor(state[target], build.and_(state[left], state[right]))
+    return build.build(
+        [build.xor(state[0], reduce(build.and_, build.inputs)) if fault else state[0], *state[1:]]
+    )
+
+
+@pytest.mark.parametrize("name", ["pini1", "isw_mult"])
+def test_the_function_of_a_wide_and_deep_circuit_is_decided(name):
+    masked = mask_circuit(wide_circuit(), 3, name)
+    assert check(masked, "pini", computes=wide_circuit(), budget=ONE_JOB).verdict
+    result = check(masked, "pini", computes=wide_circuit(fault=True), budget=ONE_JOB)
+    assert (result.function, len(result.counterexample)) == ("refuted", 40)
+
+
+def test_no_mutant_of_a_masked_circuit_gets_a_wrong_verdict_on_its_function():
+    rng, circuit, verdicts = random.Random(3), every_gate(), []
+    masked = mask_circuit(circuit, 2, "pini1")
+    for _ in range(300):
+        mutant = mutate(rng, masked)
+        lanes = [rng.getrandbits(4096) for _ in mutant.circuit.input_names]
+        shares = mutant.circuit.simulate(lanes, ones := (1 << 4096) - 1)
+        secrets = [lanes[first] ^ lanes[second] for _, (first, second) in mutant.inputs]
+        correct = list(map(xor, shares[::2], shares[1::2])) == circuit.simulate(secrets, ones)
+        verdicts.append(check_function(mutant, function_of(circuit, mutant), ONE_JOB).verdict)
+        assert verdicts[-1] == ("proved" if correct else "refuted")
+    assert len(set(verdicts)) == 2
 
 
 def square(shares, refresh=None, field=GF2):

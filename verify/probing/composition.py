@@ -7,6 +7,7 @@ as long as no place pays for two of them.
 
 from collections.abc import Callable, Iterable
 from functools import reduce
+from itertools import count
 from operator import or_
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ Prover = Callable[[Gadget, Statement], Security]
 
 
 class _Demand(NamedTuple):
-    places: int
+    places: frozenset[int]
     origin: str
 
 
@@ -49,18 +50,22 @@ class _Trace:
         self.demands: list[_Demand] = []
         #: The set of the demands that may ask for each wire.
         self.asked: dict[int, int] = {}
-        self.places = 0
+        self.places = count()
+        #: The first demand that each place pays for.
+        self.first_paid: dict[int, int] = {}
+        #: The set of the demands that have a place in common with another. No others can clash.
+        self.contested = 0
         self.proofs: list[Security] = []
 
     def run(self) -> Security:
-        output_places, output_demands = self._probe_outputs()
+        output_demands = self._probe_outputs()
         for step in reversed(self.composite.steps):
             if isinstance(step, Part):
                 self._through(step)
             else:
                 own = self._demand(self._place(), f"the gate {self.gadget.circuit.wire_name(step)}")
-                self._ask(sources(self.gadget, step), own | self.asked.get(step, 0))
-        self._check_inputs(output_places, output_demands)
+                self._ask(sources(self.gadget, step), own | self.asked.pop(step, 0))
+        self._check_inputs(output_demands)
         return Security(
             Verdict.PROVED,
             "composition",
@@ -69,16 +74,16 @@ class _Trace:
             uses_pairs=any(proof.uses_pairs for proof in self.proofs),
         )
 
-    def _probe_outputs(self) -> tuple[int, int]:
+    def _probe_outputs(self) -> int:
         """For PINI all outputs are probed at the same indices. Otherwise each output has a set of its own."""
-        demands, place, demand = 0, 0, 0
+        demands, place, demand = 0, frozenset[int](), 0
         for name, wires in self.gadget.outputs:
             if not demand or self.statement.goal is not Property.PINI:
                 place = place if place and self.statement.per_output else self._place()
                 demand = self._demand(place, f"the output {name}")
             self._ask(wires, demand)
             demands |= demand
-        return (1 << self.places) - 1, demands
+        return demands
 
     def _through(self, part: Part) -> None:
         goal, per_output, groups = self._property_of(part)
@@ -86,18 +91,20 @@ class _Trace:
         place, where = self._place(), f"the output of {part.label}"
         if goal is Property.PINI:
             passed = reduce(or_, outputs)
-            self._places_of(gf2.bits(passed), where)
+            self._require_apart(passed, where)
             passed |= self._demand(place, part.label)
             self._ask([wire for wires in part.call.inputs for wire in wires], passed)
             return
-        # Output shares count as probes, so a demand on two outputs counts twice.
-        demands = [list(gf2.bits(asked)) for asked in outputs]
-        counted = demands if per_output else [[demand for each in demands for demand in each]]
-        downstream = [self._places_of(each, where) for each in counted]
-        places = place if goal is Property.SNI else place | downstream[0]
+        if goal is Property.SNI and (per_output or len(outputs) == 1):
+            for asked in outputs:
+                self._require_apart(asked, where)
+        else:
+            # Output shares count as probes, so a demand on two outputs counts twice.
+            downstream = self._places_of([demand for asked in outputs for demand in gf2.bits(asked)], where)
+            place |= downstream if goal is Property.NI else set()
         for group in groups or [(number,) for number in range(len(part.call.inputs))]:
             wires = [wire for number in group for wire in part.call.inputs[number]]
-            self._ask(wires, self._demand(places, f"operand {group[0] + 1} of {part.label}"))
+            self._ask(wires, self._demand(place, f"operand {group[0] + 1} of {part.label}"))
 
     def _property_of(self, part: Part) -> tuple[Property, bool, Groups]:
         callee = part.callee
@@ -114,23 +121,30 @@ class _Trace:
             f"{part.label} is not proved NI, SNI or PINI: {proof.reason or 'it is not even NI'}"
         )
 
-    def _check_inputs(self, output_places: int, output_demands: int) -> None:
+    def _check_inputs(self, output_demands: int) -> None:
         goal = self.statement.goal
+        output_places = {place for i in gf2.bits(output_demands) for place in self.demands[i].places}
         groups = [(f"the input {name}", self._asked_of(wires)) for name, wires in self.gadget.inputs]
         if goal is Property.PINI:
             groups = [("the inputs", reduce(or_, (asked for _, asked in groups)) & ~output_demands)]
         for where, asked in groups:
-            self._places_of(gf2.bits(asked), where)
-            for demand in (self.demands[i] for i in gf2.bits(asked) if goal in (Property.SNI, Property.PINI)):
+            self._require_apart(asked, where)
+            suspects = (
+                asked & (self.contested | output_demands) if goal in (Property.SNI, Property.PINI) else 0
+            )
+            for demand in (self.demands[i] for i in gf2.bits(suspects)):
                 if demand.places & output_places:
                     raise NotComposedError(
                         f"a refresh is missing between {where} and {demand.origin}: "
                         "no SNI gadget stops the output probes"
                     )
 
-    def _places_of(self, demands: Iterable[int], where: str) -> int:
+    def _require_apart(self, demands: int, where: str) -> None:
+        self._places_of(gf2.bits(demands & self.contested), where)
+
+    def _places_of(self, demands: Iterable[int], where: str) -> set[int]:
         """The places that pay for these demands, each for one at most."""
-        places, earlier = 0, list[_Demand]()
+        places, earlier = set[int](), list[_Demand]()
         for demand in map(self.demands.__getitem__, demands):
             if places & demand.places:
                 rival = next(other for other in earlier if other.places & demand.places)
@@ -142,13 +156,15 @@ class _Trace:
             earlier.append(demand)
         return places
 
-    def _place(self) -> int:
-        self.places += 1
-        return 1 << self.places - 1
+    def _place(self) -> frozenset[int]:
+        return frozenset({next(self.places)})
 
-    def _demand(self, places: int, origin: str) -> int:
+    def _demand(self, places: frozenset[int], origin: str) -> int:
+        number = len(self.demands)
         self.demands.append(_Demand(places, origin))
-        return 1 << len(self.demands) - 1
+        for first in {self.first_paid.setdefault(place, number) for place in places} - {number}:
+            self.contested |= 1 << first | 1 << number
+        return 1 << number
 
     def _ask(self, wires: Iterable[int], demands: int) -> None:
         for wire in wires:
