@@ -4,6 +4,7 @@ Run it on a quiet machine with at least two cores: these are wall-clock times.
 """
 
 import math
+import random
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -12,10 +13,12 @@ from pathlib import Path
 import pandas as pd
 
 from gatewright.api.bound import bound
+from gatewright.api.bound_list import bound_list
 from gatewright.benchmarks.lab import Lab
 from gatewright.benchmarks.papers.goudarzi_rivain import synthesise
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.cluster import on_cluster
+from gatewright.runtime.errors import InternalError
 
 
 def _batch(count: int, budget: Budget) -> object:
@@ -23,12 +26,28 @@ def _batch(count: int, budget: Budget) -> object:
 
 
 def _refute(name: str, ands: int, engine: str, budget: Budget) -> object:
-    return bound(name, at=ands, engine=engine, effort=math.inf, budget=budget)
+    result = bound(name, at=ands, engine=engine, effort=math.inf, budget=budget)
+    if result.lower <= ands:
+        raise InternalError(f"{ands} ANDs were not refuted for {name}")
+    return result
+
+
+def _list(count: int, budget: Budget) -> object:
+    return bound_list([random.Random(seed).sample(range(32), 32) for seed in range(count)], budget=budget)
+
+
+def _warm_up(budget: Budget) -> None:
+    """Have each worker load its libraries and kernels."""
+    _batch(4, budget)
+    _list(8, budget)
+    _refute("icepole_inv", 6, "sat", budget)
 
 
 _JOBS: Mapping[str, Callable[[Budget], object]] = {
     "synth, 24 random 8-bit S-boxes": partial(_batch, 24),
-    "refute 7 ANDs for SC2000 S5, sat": partial(_refute, "sc2000_5", 7, "sat"),
+    "bound, 60 random 5-bit S-boxes": partial(_list, 60),
+    "refute 9 ANDs for the 6-bit APN permutation, search": partial(_refute, "apn_6", 9, "search"),
+    "refute 8 ANDs for the 6-bit APN permutation, sat": partial(_refute, "apn_6", 8, "sat"),
     "refute 8 ANDs for GF(32) inversion, search": partial(_refute, "gf32_inv", 8, "search"),
 }
 
@@ -44,10 +63,7 @@ def measure() -> pd.DataFrame:
             Client(cluster) as watcher,
             on_cluster(cluster.scheduler_address) as budget,
         ):
-            # Each worker loads its libraries and kernels first.
-            _batch(4, budget)
-            for name in list(_JOBS)[1:]:
-                _JOBS[name](budget)
+            _warm_up(budget)
             for name, job in _JOBS.items():
                 with get_task_stream(watcher) as stream:
                     started = time.perf_counter()

@@ -7,8 +7,9 @@ and the closure takes all of those. The search branches only on slack products, 
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +66,7 @@ class Walk:
     work: int = 0
     #: Whether every node so far was searched in full. Only then does finding nothing prove anything.
     complete: bool = True
+    _scratch: Callable[[int, int], kernels.Scratch] = field(default_factory=lambda: cache(kernels.Scratch.of))
 
     def root(self, wanted: Iterable[int]) -> Node:
         return self._close(wanted)[0]
@@ -75,16 +77,19 @@ class Walk:
         return Node(basis, levels, known)
 
     def branches(self, node: Node, last: bool, start: int = 0, banned: Array = NOTHING_BANNED) -> Branches:
-        """The slack products of a node. Which are promising is worked out only if ``last`` is set."""
+        """The slack products of a node. Which are promising is worked out only if ``last`` is set.
+
+        The next call overwrites the arrays.
+        """
         operands = node.known
         if self.max_depth:
             operands = int(np.searchsorted(node.levels[: node.known], self.max_depth))
         width = min(operands, kernels.MAX_BRANCH_WIDTH)
         by_halves = last and not self.max_depth and width == operands
         ones = np.uint64(all_ones(self.inputs) if by_halves else 0)
-        products, planes, promising, work = kernels.branches(
-            node.basis, node.known, width, start, banned, ones
-        )
+        scratch = self._scratch(width, len(banned))
+        count, work = kernels.branches(node.basis, node.known, width, start, banned, ones, scratch)
+        products, planes, promising = (array[:count] for array in scratch[:3])
         self.work += work + _NODE_WORK
         if self.max_depth:
             # A product below the last layer can be an operand, and the test on halves does not apply.
@@ -112,7 +117,7 @@ class Walk:
         self.complete &= complete
         if slack == 1:
             return self._finish(node, products[promising][share].copy(), planes[promising][share].copy())
-        for product, plane in zip(products[share], planes[share]):
+        for product, plane in zip(products[share].copy(), planes[share].copy()):
             if self._spent():
                 break
             if found := self.search(self.child(node, product, plane), slack - 1, banned, plane + 1):

@@ -10,6 +10,8 @@ coordinates in T / S, and the other bits are its class modulo T.
 A *plane* is a two-dimensional space of signals. Any two of its members have the same product modulo S.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gatewright.runtime.kernels import Array, Word, bit_length, kernel, subroutine, trailing_zeros
@@ -22,6 +24,24 @@ MAX_BRANCH_WIDTH = 12
 _MAX_FILTER_WORK = 10**8
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
 _HASH = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Scratch(NamedTuple):
+    """Room to list planes in. Under Dask's allocator settings, fresh arrays for each node double the time."""
+
+    residues: Array
+    planes: Array
+    promising: Array
+    #: A hash table from classes modulo T to the first plane of each.
+    keys: Array
+    owners: Array
+
+    @classmethod
+    def of(cls, width: int, banned: int) -> "Scratch":
+        count = plane_count(width)
+        slots = 2 << (count + banned).bit_length()
+        residues, planes, promising = (np.empty(count, kind) for kind in (np.uint64, np.int64, np.bool_))
+        return cls(residues, planes, promising, np.empty(slots, np.uint64), np.empty(slots, np.int32))
 
 
 @subroutine
@@ -147,7 +167,7 @@ def close(basis: Array, levels: Array, lefts: Array, known: int, max_depth: int)
     return known, work
 
 
-@kernel
+@subroutine
 def plane_count(width: int) -> int:
     return ((1 << width) - 1) * ((1 << width) - 2) // 6
 
@@ -174,7 +194,7 @@ def _list_planes(table: Array, width: int, out: Array) -> None:
 
 
 @subroutine
-def _mark_by_halves(basis: Array, known: int, ones: Word, promising: Array) -> int:
+def _mark_by_halves(basis: Array, known: int, ones: Word, residues: Array, promising: Array) -> int:
     """Mark the planes whose product p can be part of an operand of a free product. Returns the work.
 
     That takes a signal b and a wanted t that equals a signal where b is 0, and p plus a signal where b is 1.
@@ -183,7 +203,6 @@ def _mark_by_halves(basis: Array, known: int, ones: Word, promising: Array) -> i
     rows, whole = np.empty(size + 1, np.uint64), np.empty(size + 1, np.uint64)
     other = np.empty(size + 1, np.uint64)
     table = np.empty((known + 1, known), np.uint64)
-    residues = np.empty(len(promising), np.uint64)
     half = _ZERO
     for step in range(2, 2 << known):
         half ^= ones if step & 1 else basis[trailing_zeros(step) - 1]
@@ -233,27 +252,30 @@ def _slot(keys: Array, key: Word) -> int:
 
 @kernel
 def branches(
-    basis: Array, known: int, width: int, start: int, banned: Array, ones: Word
-) -> tuple[Array, Array, Array, int]:
+    basis: Array, known: int, width: int, start: int, banned: Array, ones: Word, scratch: Scratch
+) -> tuple[int, int]:
     """One product for each class modulo T that the planes of the first ``width`` signals reach.
 
     Classes that hold a banned function, or a plane before number ``start``, are left out.
 
     Returns
     -------
-    The products; the number of each one's plane; whether it is promising; the work. A product is promising
-    if another in its class differs from it modulo S or, where ``ones`` is not 0, by the test on halves.
+    How many there are, and the work. The first three arrays of ``scratch`` then start with the products, the
+    number of each one's plane, and whether it is promising. A product is promising if another in its class
+    differs from it modulo S or, where ``ones`` is not 0, by the test on halves.
     """
     size, count = len(basis), plane_count(width)
-    table, residues = np.empty((width + 1, width), np.uint64), np.empty(count, np.uint64)
+    residues, planes, promising, keys, owners = scratch
+    for plane in range(count):
+        promising[plane] = False
+    for slot in range(len(keys)):
+        keys[slot] = _ZERO
+    table = np.empty((width + 1, width), np.uint64)
     work = _tabulate(basis, width, basis, known, size, ~_ZERO, table) + 12 * count + size * len(banned)
-    _list_planes(table, width, residues)
-    promising = np.zeros(count, np.bool_)
     if ones:
-        work += _mark_by_halves(basis, known, ones, promising)
+        work += _mark_by_halves(basis, known, ones, residues, promising)
+    _list_planes(table, width, residues)
     outside = _outside(basis, known, size)
-    keys = np.zeros(2 << bit_length(count + len(banned)), np.uint64)
-    owners, planes = np.empty(len(keys), np.int32), np.empty(count, np.int64)
     for function in banned:
         key = _residue(basis, known, size, function) & outside
         if key:
@@ -273,7 +295,7 @@ def branches(
                 promising[owners[slot]] = True
     for i in range(kept):
         residues[i], promising[i] = _lift(basis, known, size, residues[planes[i]]), promising[planes[i]]
-    return residues[:kept], planes[:kept], promising[:kept], work
+    return kept, work
 
 
 @kernel
