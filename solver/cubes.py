@@ -21,8 +21,9 @@ _SLICE = 1000
 _QUICK_CONFLICTS = 5000
 # A cube that takes more conflicts, some seconds' worth, is split.
 _PATIENCE = 100_000
-# Its pieces take more work together than it would, so a small allowance is better spent on it whole.
-_SPLITTING_ALLOWANCE = 3_000_000
+# Its pieces take more work together than it would. So it stays whole if the allowance is small, or if there
+# are enough cubes to keep many workers busy.
+_SPLITTING_ALLOWANCE, _ENOUGH_CUBES = 3_000_000, 64
 # With more clauses one slice could overrun a time limit, so the solver runs where it can be killed.
 _LARGE_FORMULA = 100_000
 
@@ -103,7 +104,7 @@ class _Conquest:
         return Proof(self.problem or {}, tuple(leaves), rest.refuted[0][0]) if rest.complete else rest.found
 
     def _search(self, parts: list[Clauses], identity: Sequence[object], may_split: bool) -> Report[Model]:
-        with_proof = self.problem is not None
+        with_proof, may_split = self.problem is not None, may_split and len(parts) < _ENOUGH_CUBES
         key = fingerprint(self.clauses, identity, with_proof) if self.checkpoint else ""
         limit = _PATIENCE if may_split else self.conflicts_left
         report = search_parts(
