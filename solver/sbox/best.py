@@ -92,9 +92,7 @@ def _structure(sbox: SBox, goal: Goal, budget: Budget) -> Iterable[AndProgram]:
         return
     # Parts sit in series, so within an AND depth each is tried at several depths of its own.
     for depth in [None] if goal.max_and_depth is None else [None, 3, 2]:
-        solve_part = partial(solve, depth=depth)
-        yield from structure.from_constructions(sbox, solve_part, budget)
-        yield from structure.from_power_maps(sbox, solve_part, goal.effort, budget)
+        yield from structure.from_series(sbox, partial(solve, depth=depth), goal.effort, budget)
     if sbox.degree == 2:
         from gatewright.solver.sbox.flips import shrink_quadratic
 

@@ -1,4 +1,4 @@
-"""Recovering structure from a table: independent parts, idle inputs, power maps and known constructions."""
+"""Recovering structure from a table: independent parts, idle inputs, power maps and networks of boxes."""
 
 import random
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ from gatewright.model.truth_tables import affine_basis, function_basis, moebius
 from gatewright.runtime.budget import Budget
 from gatewright.solver.sbox import power_maps
 from gatewright.solver.sbox.affine import carried, input_maps
+from gatewright.solver.sbox.halves import from_halves
+from gatewright.solver.sbox.layers import from_layers
 from gatewright.solver.sbox.power_maps import Solve
 
 # Enough for any power map of up to 9 bits, and for inversion at any even width.
@@ -41,7 +43,17 @@ def from_parts(sbox: SBox, solve: Solve) -> AndProgram | None:
     return AndProgram.from_truth_tables(sbox.inputs, operands, sbox.coordinates)
 
 
-def from_power_maps(sbox: SBox, solve: Solve, effort: float, budget: Budget) -> Iterator[AndProgram]:
+def from_series(sbox: SBox, solve: Solve, effort: float, budget: Budget) -> Iterator[AndProgram]:
+    """Programs that pass through smaller S-boxes. Known families come first, then the search for layers."""
+    known = chain(_from_constructions(sbox, solve, budget), _from_power_maps(sbox, solve, effort, budget))
+    if first := next(known, None):
+        yield from chain([first], known)
+    elif sbox.degree > 2:
+        yield from from_layers(sbox, solve, budget)
+        yield from from_halves(sbox, solve, effort, budget)
+
+
+def _from_power_maps(sbox: SBox, solve: Solve, effort: float, budget: Budget) -> Iterator[AndProgram]:
     """Programs carried over from a power map to which the S-box is affine equivalent."""
     for power in power_maps.similar_power_maps(sbox):
         programs = power_maps.programs(power, solve, effort, budget)
@@ -55,7 +67,7 @@ def from_power_maps(sbox: SBox, solve: Solve, effort: float, budget: Budget) -> 
             return
 
 
-def from_constructions(sbox: SBox, solve: Solve, budget: Budget) -> Iterator[AndProgram]:
+def _from_constructions(sbox: SBox, solve: Solve, budget: Budget) -> Iterator[AndProgram]:
     """Programs carried over from an affine equivalent catalogue entry whose construction is known."""
     for name in CONSTRUCTIONS:
         source = _catalogue_sbox(name)

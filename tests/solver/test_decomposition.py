@@ -1,4 +1,5 @@
 import csv
+import random
 
 import pytest
 from sboxes import disguised, program_table, random_function, random_permutation
@@ -112,6 +113,33 @@ def test_formulas_give_the_theoretical_rows(shared):
         ]
 
 
+def random_network(kind, seed):
+    """An 8-bit permutation from random 4-bit ones."""
+    rng = random.Random(seed)
+    boxes, mix = [rng.sample(range(16), 16) for _ in range(4)], gf2.all_sums(gf2.random_basis(8, rng))
+
+    def network(x):
+        high, low = divmod(x, 16)
+        if kind == "substitution":
+            high, low = divmod(mix[boxes[0][high] << 4 | boxes[1][low]], 16)
+            return boxes[2][high] << 4 | boxes[3][low]
+        for box in boxes[:3]:
+            high, low = low, high ^ box[low] if kind == "feistel" else box[high] ^ low
+        return high << 4 | low
+
+    return SBox(map(network, range(256)))
+
+
+@pytest.mark.parametrize(("kind", "boxes"), [("feistel", 3), ("misty", 3), ("substitution", 4)])
+def test_networks_of_random_boxes_are_peeled(kind, boxes):
+    assert count(disguised(random_network(kind, 0), 1), "structure") <= 5 * boxes
+
+
+def test_products_of_functions_of_two_halves():
+    # Two cubes and two products in GF(16).
+    assert count(load_sbox("picaro"), "structure") <= 2 * 4 + 2 * 9
+
+
 @pytest.mark.parametrize("name", sorted(CONSTRUCTIONS))
 def test_each_construction_gives_its_table(name):
     assert tuple(CONSTRUCTIONS[name](x, SBox.__call__) for x in range(256)) == load_sbox(name).table
@@ -127,6 +155,10 @@ def test_each_construction_gives_its_table(name):
         ("robin", 12),
         ("fantomas", 11),
         ("skinny_8", 8),
+        ("css", 4),
+        ("scream", 12),
+        ("zorro", 16),
+        ("crypton_1_0_s0", 20),
     ],
 )
 def test_structure_is_found_in_a_disguised_table(name, most):
