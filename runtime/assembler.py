@@ -60,10 +60,10 @@ def build(
         return read_image(linked.read_bytes(), files[0], processor)
 
 
-def build_text(assembly: str, processor: str, budget: Budget | None = None) -> Image:
+def build_text(assembly: str, processor: str) -> Image:
     with TemporaryDirectory() as folder:
         (source := Path(folder, "code.S")).write_text(assembly)
-        return build([source], processor, budget)
+        return build([source], processor)
 
 
 def _translate(source: Path, output: Path, processor: str, budget: Budget) -> None:

@@ -3,8 +3,8 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 from weakref import WeakKeyDictionary
@@ -76,7 +76,7 @@ def check_writable(path: FilePath) -> None:
 def atomic_output(path: FilePath) -> Iterator[BinaryIO]:
     """A stream whose content replaces ``path`` only if the block ends without an error."""
     target = Path(path).resolve()
-    draft = target.with_name(f".{os.urandom(6).hex()}.part")
+    draft = _hidden_beside(target)
     try:
         if _is_stream(path):
             with Path(path).open("wb") as stream:
@@ -99,6 +99,71 @@ def atomic_output(path: FilePath) -> Iterator[BinaryIO]:
 def write_atomically(path: FilePath, content: str | bytes) -> None:
     with atomic_output(path) as stream:
         stream.write(content.encode() if isinstance(content, str) else content)
+
+
+def check_folder_writable(folder: FilePath) -> None:
+    """Refuse now, and not after a long search, a folder that can be neither written nor made."""
+    path = Path(folder).resolve()
+    existing = next(each for each in (path, *path.parents) if os.access(each, os.F_OK))
+    if not existing.is_dir():
+        raise InputError(f"cannot be written: {existing.name} is not a folder", folder)
+    if not os.access(existing, os.W_OK):
+        raise InputError("cannot be written: the folder is read-only", folder)
+
+
+def write_together(contents: Mapping[Path, str]) -> None:
+    """Replace all the files or none, and make their folders. The last file vouches for the others.
+
+    It is taken away first and put in place last, so it is missing if the process is killed in between.
+    """
+    targets = {path: path.resolve() for path in contents if not _is_stream(path)}
+    drafts, olds = ({path: _hidden_beside(target) for path, target in targets.items()} for _ in range(2))
+    path = None
+    try:
+        with ExitStack() as undo:
+            for path, text in contents.items():
+                _make_folder(path.resolve().parent, undo)
+                check_writable(path)
+                if path not in targets:
+                    write_atomically(path, text)
+                    continue
+                undo.callback(drafts[path].unlink, missing_ok=True)
+                with drafts[path].open("xb") as stream:
+                    stream.write(text.encode())
+                    stream.flush()
+                    os.fsync(stream.fileno())
+            for path in filter(Path.exists, reversed(targets)):
+                shutil.copymode(path, drafts[path])
+                undo.callback(_put_back, olds[path], targets[path])
+                targets[path].replace(olds[path])
+            for path, target in targets.items():
+                undo.callback(target.unlink, missing_ok=True)
+                drafts[path].replace(target)
+            undo.pop_all()
+        for old in olds.values():
+            old.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", path) from error
+
+
+def _make_folder(folder: Path, undo: ExitStack) -> None:
+    for missing in reversed([each for each in (folder, *folder.parents) if not each.exists()]):
+        missing.mkdir(exist_ok=True)
+        undo.callback(_remove_if_empty, missing)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _put_back(old: Path, target: Path) -> None:
+    if old.exists():
+        old.replace(target)
+
+
+def _hidden_beside(target: Path) -> Path:
+    return target.with_name(f".{os.urandom(6).hex()}.part")
 
 
 def _is_stream(path: FilePath) -> bool:

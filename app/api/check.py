@@ -13,7 +13,7 @@ from gatewright.model.gadget_words import Function
 from gatewright.model.sbox import SBox
 from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.errors import InputError
-from gatewright.runtime.files import FilePath, check_writable, located, write_atomically
+from gatewright.runtime.files import FilePath, check_writable, located, write_atomically, write_together
 from gatewright.verify.probing.explain import ProbeReport, describe_probes, draw
 from gatewright.verify.probing.function import Computation, check_function, describe_function
 from gatewright.verify.probing.results import Security, Statement
@@ -186,8 +186,9 @@ def check(
     if dot:
         write_atomically(dot, draw(gadget, security.probes, security.revealed))
     if proof and security.certificate:
-        write_atomically(f"{proof}.cnf", security.certificate.dimacs)
-        write_atomically(proof, security.certificate.drat)
+        write_together(
+            {Path(f"{proof}.cnf"): security.certificate.dimacs, Path(proof): security.certificate.drat}
+        )
     return _result(
         gadget, statement, security, computation, claimed[0] if claimed else describe_function(gadget, budget)
     )

@@ -1,12 +1,12 @@
 """From an S-box, a circuit or a matrix to masked code, with a manifest that `certify` proves."""
 
-from dataclasses import replace
 from typing import Unpack
 
 from gatewright.api.mask_bitsliced import mask_bitsliced
-from gatewright.api.mask_output import Masked, check_folder, write_files
+from gatewright.api.mask_output import Masked, check_folder, written
 from gatewright.api.operands import Operand, load_operand
 from gatewright.generate.masking import schemes
+from gatewright.generate.software.bitsliced_c import MACROS
 from gatewright.generate.software.layer import Layer
 from gatewright.generate.software.multiply import GADGETS
 from gatewright.model.formats.bitsliced_c import c_identifier
@@ -26,6 +26,8 @@ _MODELS_OF = {**dict.fromkeys(PROCESSORS, (Model.DISTANCE, Model.STANDARD)), "ve
 # The options that apply to each scheme.
 _OPTIONS_OF = {"bitsliced": ("lanes", "gadget", "random_address"), "hpc2": ()}
 _POLYNOMIAL_OPTIONS = ("boxes", "multiplication", "random_address")
+# The macros of our own C and of the compiler.
+_TAKEN_NAMES = {"c": MACROS, "avr": ("AVR",)}
 MIN_SHARES, MAX_SHARES = 2, 32
 # The emulator and the verifier keep the code below this address.
 _LOWEST_GENERATOR = 0x0100_0000
@@ -94,7 +96,7 @@ def mask(
     gadget, lanes = _choice("gadget", gadget or "pini1", GADGETS), 32 if lanes is None else lanes
     leakage = _leakage_model(model, target)
     _check_numbers(shares, lanes, random_address)
-    if name is not None and c_identifier(name) != name:
+    if name is not None and (c_identifier(name) != name or name in _TAKEN_NAMES.get(target, ())):
         raise InputError(f"the name must be a C identifier that is not reserved, not '{name}'")
     if target in PROCESSORS:
         require_tools()
@@ -114,7 +116,7 @@ def mask(
 
         layer = layer._replace(lanes=1 if boxes is None else boxes)
         result = mask_bytes(function, layer, scheme, target, multiplication or "log", budget)
-    return result if output is None else replace(result, paths=write_files(output, result.files, source))
+    return result if output is None else written(result, output, source)
 
 
 def _choice(title: str, value: str, choices: tuple[str, ...]) -> str:

@@ -1,19 +1,15 @@
 """The polynomial schemes as C for the ATmega644p, measured under simavr."""
 
-import tomllib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gatewright.api.manifest import DEFAULT_NAME
-from gatewright.api.mask_output import Masked, manifest_text
-from gatewright.api.mask_polynomial import mask_polynomial
+from gatewright.api.mask_output import Masked
 from gatewright.generate.masking import routines
 from gatewright.generate.masking.loops import INPUT, OUTPUT, Program, Step
-from gatewright.generate.masking.schemes import plan_scheme
 from gatewright.generate.software.polynomial_avr import format_avr_c
 from gatewright.model.field import Field
-from gatewright.model.formats.tables import NO_OPTIONS, SBoxLike, TableOptions, load_sbox
 from gatewright.model.gadget import check_share_count
+from gatewright.model.sbox import SBox
 from gatewright.runtime import avr
 from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.errors import InputError, InternalError
@@ -22,40 +18,15 @@ from gatewright.runtime.errors import InputError, InternalError
 _RAM_MARGIN = 160
 
 
-def mask_avr(
-    sbox: SBoxLike,
-    shares: int,
-    *,
-    scheme: str = "crv",
-    boxes: int = 1,
-    name: str | None = None,
-    multiplication: str = "log",
-    options: TableOptions = NO_OPTIONS,
-    budget: Budget | None = None,
-) -> Masked:
-    """Mask as `mask_polynomial` does, and run the C on every input of the S-box. Nothing is written.
-
-    Without avr-gcc and simavr the figures are None, and a note says what to install.
-    """
-    budget, table = start(budget), load_sbox(sbox, options)
-    _check_memory(plan_scheme(scheme, table, shares, boxes, budget))
-    layer = mask_polynomial(
-        table, shares, scheme=scheme, boxes=boxes, name=name, multiplication=multiplication, budget=budget
-    )
-    source = format_avr_c(layer.program, layer.name, multiplication)
-    manifest = manifest_text(tomllib.loads(layer.files[DEFAULT_NAME])["claim"])
-    files = {**layer.files, f"{layer.name}.c": source, DEFAULT_NAME: manifest}
-    notes = (f"the proof covers {layer.report()['covers']}",)
-    result = Masked(
-        layer.name, layer.scheme, "avr", "standard", shares, boxes, files, layer.random_bytes, notes=notes
-    )
+def measured(result: Masked, sbox: SBox, budget: Budget) -> Masked:
+    """Run the C on every input of the S-box. Without avr-gcc and simavr, a note says what to install."""
     if advice := avr.missing_tools():
-        return replace(result, notes=(*notes, advice))
-    budget.report(f"running {layer.name} under simavr")
-    size = len(table.table)
+        return replace(result, notes=(*result.notes, advice))
+    budget.report(f"running {result.name} under simavr")
+    size, boxes = len(sbox.table), result.lanes
     calls = [[(first + box) % size for box in range(boxes)] for first in range(0, size, boxes)]
-    run = avr.run(source, layer.name, shares, calls, boxes, budget)
-    _check_run(run, [table.table[x] for call in calls for x in call])
+    run = avr.run(result.files[f"{result.name}.c"], result.name, result.shares, calls, boxes, budget)
+    _check_run(run, [sbox.table[x] for call in calls for x in call])
     return replace(result, cycles=run.cycles[0], code_bytes=run.code_bytes, stack_bytes=run.stack_bytes)
 
 
@@ -91,7 +62,7 @@ def operation_cycles(
     return run.cycles[0] - avr.CALL_CYCLES
 
 
-def _check_memory(program: Program) -> None:
+def check_memory(program: Program) -> None:
     arrays = (program.arrays - 2) * program.width * program.shares
     scratch = max(sum(length for _, length in routine.scratch) for routine in program.routines)
     needed = program.boxes * program.shares + arrays + scratch + _RAM_MARGIN

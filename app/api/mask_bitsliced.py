@@ -36,11 +36,7 @@ def mask_bitsliced(function: Circuit | SBox | Matrix, layer: Layer, target: str,
     result = Masked(
         layer.name, "bitsliced", target, layer.model, layer.shares, layer.lanes, files, source.random_words
     )
-    return (
-        replace(result, notes=(C_SCOPE,))
-        if target == "c"
-        else _measured(result, source, circuit, layer, budget)
-    )
+    return replace(result, notes=(C_SCOPE,)) if target == "c" else _measured(result, circuit, layer, budget)
 
 
 def circuit_for(function: Circuit | SBox | Matrix, lanes: int, budget: Budget) -> Circuit:
@@ -96,22 +92,30 @@ def _in_c(circuit: Circuit, layer: Layer, files: dict[str, str]) -> Source:
     return source
 
 
-def _measured(result: Masked, source: Source, circuit: Circuit, layer: Layer, budget: Budget) -> Masked:
-    """Run the code once on random shares. No branch depends on them, so every run takes as long."""
+def _measured(result: Masked, circuit: Circuit, layer: Layer, budget: Budget) -> Masked:
+    rng = budget.random("trial")
+    inputs = [rng.getrandbits(layer.lanes) for _ in range(circuit.input_count * layer.shares)]
+    randoms = [rng.getrandbits(32) for _ in range(result.random_words)]
+    result, outputs = run_once(result, layer, len(circuit.outputs) * layer.shares, inputs, randoms, budget)
+    if unshared(outputs, layer.shares) != circuit.simulate(unshared(inputs, layer.shares), layer.lane_mask):
+        raise InternalError("the generated code computes another function")
+    return result
+
+
+def run_once(
+    result: Masked, layer: Layer, output_words: int, inputs: list[int], randoms: list[int], budget: Budget
+) -> tuple[Masked, list[int]]:
+    """The result with its figures, and the output. No branch depends on the words, so one run will do."""
     from gatewright.runtime.assembler import build_text
     from gatewright.runtime.emulator import call
 
     budget.report("running the code")
-    image, rng = build_text(source.text, result.target), budget.random("trial")
-    inputs = [rng.getrandbits(layer.lanes) for _ in range(circuit.input_count * layer.shares)]
-    randoms = [rng.getrandbits(32) for _ in range(source.random_words)]
+    image = build_text(result.files[f"{layer.name}.S"], result.target)
     generator = None if layer.random_address is None else (layer.random_address, randoms)
-    buffers = [[0] * (len(circuit.outputs) * layer.shares), inputs, [] if generator else randoms]
+    buffers = [[0] * output_words, inputs, [] if generator else randoms]
     run = call(image, layer.name, result.target, buffers, generator=generator)
-    expected = circuit.simulate(unshared(inputs, layer.shares), layer.lane_mask)
-    if unshared(run.buffers[0], layer.shares) != expected:
-        raise InternalError("the generated code computes another function")
-    return replace(result, cycles=run.cycles, code_bytes=image.size, stack_bytes=run.stack_bytes)
+    figures = replace(result, cycles=run.cycles, code_bytes=image.size, stack_bytes=run.stack_bytes)
+    return figures, run.buffers[0]
 
 
 def unshared(words: Sequence[int], shares: int) -> list[int]:

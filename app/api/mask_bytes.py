@@ -3,18 +3,21 @@
 import struct
 from dataclasses import replace
 
+from gatewright.api import mask_avr
 from gatewright.api.manifest import DEFAULT_NAME
-from gatewright.api.mask_bitsliced import unshared
-from gatewright.api.mask_output import C_SCOPE, Masked, c_claim, machine_claim, manifest_text, table_text
-from gatewright.api.mask_polynomial import mask_polynomial
+from gatewright.api.mask_bitsliced import run_once, unshared
+from gatewright.api.mask_output import C_SCOPE, Masked, machine_claim, manifest_text, table_text
+from gatewright.api.mask_polynomial import PolynomialMask, proved_layer
+from gatewright.generate.masking.schemes import plan_scheme
 from gatewright.generate.software.layer import Layer
 from gatewright.generate.software.polynomial_arm import polynomial_source
+from gatewright.generate.software.polynomial_avr import format_avr_c
+from gatewright.generate.software.polynomial_c import check_c_name, format_c
 from gatewright.model.circuit import Circuit
 from gatewright.model.matrix import Matrix
 from gatewright.model.sbox import SBox
-from gatewright.runtime.assembler import PROCESSORS, build_text
+from gatewright.runtime.assembler import PROCESSORS
 from gatewright.runtime.budget import Budget
-from gatewright.runtime.emulator import call
 from gatewright.runtime.errors import InputError, InternalError
 
 
@@ -30,44 +33,35 @@ def mask_bytes(
         )
     if target in PROCESSORS and multiplication != "log":
         raise InputError("on ARM the multiplication is by log tables")
-    name = layer.name
+    name = check_c_name(layer.name, sbox.name)
+    program = plan_scheme(scheme, sbox, layer.shares, layer.lanes, budget)
     if target == "avr":
-        from gatewright.api.mask_avr import mask_avr
-
-        return mask_avr(
-            sbox,
-            layer.shares,
-            scheme=scheme,
-            boxes=layer.lanes,
-            name=name,
-            multiplication=multiplication,
-            budget=budget,
-        )
-    proved = mask_polynomial(
-        sbox,
-        layer.shares,
-        scheme=scheme,
-        boxes=layer.lanes,
-        name=name,
-        multiplication=multiplication,
-        budget=budget,
-    )
-    files, draws = dict(proved.files), proved.random_bytes
-    result = Masked(name, scheme, target, layer.model, layer.shares, layer.lanes, files, draws)
-    subject = {"model": layer.model, "computes": table_text(sbox)}
+        mask_avr.check_memory(program)
+    if target in PROCESSORS:
+        code = {f"{name}.S": polynomial_source(program, layer, target)}
+    else:
+        code = {f"{name}.c": (format_avr_c if target == "avr" else format_c)(program, name, multiplication)}
+    proved = proved_layer(sbox, scheme, program, name, code, budget)
+    shape = name, scheme, target, layer.model, layer.shares, layer.lanes
+    result = Masked(*shape, proved.files, proved.random_bytes)
+    if target == "avr":
+        return mask_avr.measured(replace(result, notes=(C_SCOPE,)), sbox, budget)
     if target == "c":
-        files[DEFAULT_NAME] = manifest_text([c_claim(name) | subject])
         return replace(result, details=proved.report(), notes=(C_SCOPE,))
-    del files[f"{name}.c"]
-    files[f"{name}.S"] = polynomial_source(proved.program, layer, target)
+    return _measured(_for_arm(result, proved, sbox, layer), sbox, layer, budget)
+
+
+def _for_arm(result: Masked, proved: PolynomialMask, sbox: SBox, layer: Layer) -> Masked:
+    """The claim is about the machine code."""
+    name, files = layer.name, dict(result.files)
     if layer.random_address is not None:
         files[f"{name}.h"] += (
             f"/* `random` is not read: {name} loads words from {layer.random_address:#x}. */\n"
         )
-    claim = machine_claim(layer, target, draws) | {"program": f"{name}.sage"}
-    files[DEFAULT_NAME] = manifest_text([claim | subject])
-    details = {"boxes": layer.lanes, **proved.counts}
-    return _measured(replace(result, details=details), sbox, layer, budget)
+    claim = machine_claim(layer, result.target, result.random_words)
+    claim |= {"program": f"{name}.sage", "model": layer.model, "computes": table_text(sbox)}
+    files[DEFAULT_NAME] = manifest_text([claim])
+    return replace(result, files=files, details={"boxes": layer.lanes, **proved.counts})
 
 
 def _words(content: bytes) -> list[int]:
@@ -75,15 +69,13 @@ def _words(content: bytes) -> list[int]:
 
 
 def _measured(result: Masked, sbox: SBox, layer: Layer, budget: Budget) -> Masked:
-    budget.report("running the code")
-    image, rng = build_text(result.files[f"{layer.name}.S"], result.target), budget.random("trial")
+    rng = budget.random("trial")
     inputs, randoms = rng.randbytes(layer.lanes * layer.shares), rng.randbytes(result.random_words)
-    generator = None if layer.random_address is None else (layer.random_address, randoms)
-    buffers = [_words(bytes(len(inputs))), _words(inputs), [] if generator else _words(randoms)]
-    run = call(image, layer.name, result.target, buffers, generator=generator)
-    outputs = struct.pack(f"<{len(buffers[0])}I", *run.buffers[0])[: len(inputs)]
-    if unshared(outputs, layer.shares) != [
-        sbox.table[x % len(sbox.table)] for x in unshared(inputs, layer.shares)
-    ]:
+    # A generator gives a word for each byte that is drawn.
+    draws = _words(randoms) if layer.random_address is None else list(randoms)
+    result, words = run_once(result, layer, len(_words(inputs)), _words(inputs), draws, budget)
+    outputs = struct.pack(f"<{len(words)}I", *words)[: len(inputs)]
+    expected = [sbox.table[x % len(sbox.table)] for x in unshared(inputs, layer.shares)]
+    if unshared(outputs, layer.shares) != expected:
         raise InternalError("the generated code computes another function")
-    return replace(result, cycles=run.cycles, code_bytes=image.size, stack_bytes=run.stack_bytes)
+    return result

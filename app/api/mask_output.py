@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gatewright.api.manifest import DEFAULT_NAME, VERSION
@@ -12,10 +12,11 @@ from gatewright.generate.software.layer import Layer
 from gatewright.model import catalogue
 from gatewright.model.sbox import SBox
 from gatewright.runtime.errors import InputError
-from gatewright.runtime.files import MEGABYTE, FilePath, check_writable, read_text, write_atomically
+from gatewright.runtime.files import MEGABYTE, FilePath, check_folder_writable, read_text, write_together
 
 C_SCOPE = "the proof covers the program that the C was printed from, not the C or its compiled code"
 _RANDOM_BITS = {"words": 32, "bytes": 8, "bits": 1}
+_CODE_SUFFIXES = (".S", ".c", ".v")
 _MANIFEST_HEAD = "# Written by gatewright mask."
 
 
@@ -82,32 +83,33 @@ def manifest_text(claims: Sequence[Mapping[str, object]]) -> str:
 
 
 def check_folder(folder: FilePath) -> None:
-    """Refuse now, and not after a long search, a folder that cannot be written."""
-    path = Path(folder).resolve()
-    existing = next(each for each in (path, *path.parents) if os.access(each, os.F_OK))
-    if not existing.is_dir():
-        raise InputError(f"cannot be written: {existing.name} is not a folder", folder)
-    if not os.access(existing, os.W_OK):
-        raise InputError("cannot be written: the folder is read-only", folder)
-    _other_claims(path / DEFAULT_NAME, "")
+    check_folder_writable(folder)
+    _other_claims(Path(folder, DEFAULT_NAME), "")
 
 
 def write_files(folder: FilePath, files: Mapping[str, str], source: object) -> tuple[Path, ...]:
-    """Write the files. The claims of other functions that were masked into the folder stay."""
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot be created: {error.strerror}", folder) from error
+    """Write all the files or none. The claims of other functions that were masked into the folder stay."""
     contents = {Path(folder, name): text for name, text in files.items()}
     manifest = Path(folder, DEFAULT_NAME)
-    contents[manifest] += _other_claims(manifest, contents[manifest])
+    claims = contents.pop(manifest)
+    contents[manifest] = claims + _other_claims(manifest, claims)
     for path in contents:
-        check_writable(path)
         if isinstance(source, str | os.PathLike) and os.path.realpath(source) == os.path.realpath(path):
             raise InputError("is the input, and would be overwritten; choose another folder or name", path)
-    for path, text in contents.items():
-        write_atomically(path, text)
+    write_together(contents)
     return tuple(contents)
+
+
+def written(result: Masked, folder: FilePath, source: object) -> Masked:
+    """The result with its files on disk, and a note on code of the same name that another target left."""
+    paths = write_files(folder, result.files, source)
+    others = (Path(folder, result.name + suffix) for suffix in _CODE_SUFFIXES)
+    stale = [
+        f"{path} is not from this run, and no claim covers it"
+        for path in others
+        if path.exists() and path not in paths
+    ]
+    return replace(result, paths=paths, notes=(*result.notes, *stale))
 
 
 def _other_claims(manifest: Path, new: str) -> str:

@@ -116,20 +116,30 @@ def mask_polynomial(
     if output is not None:
         check_folder(output)
     program = plan_scheme(scheme, table, shares, boxes, budget)
-    files = {f"{name}.c": format_c(program, name, multiplication)}
+    code = {f"{name}.c": format_c(program, name, multiplication)}
+    result = proved_layer(table, scheme, program, name, code, budget)
+    if output is not None:
+        write_files(output, result.files, sbox)
+    return result
+
+
+def proved_layer(
+    sbox: SBox, scheme: str, program: Program, name: str, code: Mapping[str, str], budget: Budget
+) -> PolynomialMask:
+    """Prove a program, and put its gadget file, its header and a manifest beside the code printed from it."""
     budget.report(f"proving {name}")
     with collection_paused():
-        files[f"{name}.sage"] = format_sage(unroll(program, budget=budget))
+        text = format_sage(unroll(program, budget=budget))
         budget.check()
-        gadget = parse_sage(files[f"{name}.sage"], name)
+        gadget = parse_sage(text, name)
         budget.check()
-        proof = _proved(gadget, table, budget)
-    files[f"{name}.h"] = format_header(program, name, len(gadget.randoms))
-    files[DEFAULT_NAME] = manifest_text(
-        [c_claim(name) | {"model": "standard", "computes": table_text(table)}]
-    )
-    if output is not None:
-        write_files(output, files, sbox)
+        proof = _proved(gadget, sbox, budget)
+    files = {
+        **code,
+        f"{name}.sage": text,
+        f"{name}.h": format_header(program, name, len(gadget.randoms)),
+        DEFAULT_NAME: manifest_text([c_claim(name) | {"model": "standard", "computes": table_text(sbox)}]),
+    }
     return PolynomialMask(name, scheme, program, gadget, proof, gadget.operation_counts(), files)
 
 

@@ -18,7 +18,13 @@ from gatewright.model.upwb_ciphers import KEY_BYTES
 from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.errors import InputError, InternalError, UndecidedError
 from gatewright.runtime.extras import require_extra
-from gatewright.runtime.files import FilePath, check_writable, read_text, write_atomically
+from gatewright.runtime.files import (
+    FilePath,
+    check_folder_writable,
+    check_writable,
+    read_text,
+    write_together,
+)
 from gatewright.runtime.icarus import require_icarus
 from gatewright.verify.verdict import Verdict
 
@@ -152,19 +158,14 @@ def _check_request(
 
 
 def _check_folder(folder: Path, name: str) -> None:
-    if folder.is_dir():
-        for file in (f"{name}.v", DEFAULT_NAME):
-            check_writable(folder / file)
-        manifest = folder / DEFAULT_NAME
-        if manifest.is_file() and not read_text(manifest, MAX_MANIFEST_BYTES).startswith(_heading(name)):
-            raise InputError(
-                "is another design's manifest, whose claims would be lost; choose another folder", manifest
-            )
-        return
-    nearest = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
-    if not nearest.is_dir():
-        raise InputError("is a file, and the output needs a folder", nearest)
-    check_writable(nearest / DEFAULT_NAME)
+    check_folder_writable(folder)
+    for file in (f"{name}.v", DEFAULT_NAME) if folder.is_dir() else ():
+        check_writable(folder / file)
+    manifest = folder / DEFAULT_NAME
+    if manifest.is_file() and not read_text(manifest, MAX_MANIFEST_BYTES).startswith(_heading(name)):
+        raise InputError(
+            "is another design's manifest, whose claims would be lost; choose another folder", manifest
+        )
 
 
 def _generated(unit: str, name: str, options: UnitOptions, budget: Budget) -> tuple[str, "Plan"]:
@@ -201,10 +202,6 @@ def _certified(files: Mapping[str, str], budget: Budget) -> Certificate:
 
 
 def _write(folder: Path, files: Mapping[str, str]) -> tuple[Path, ...]:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot be made: {error.strerror}", folder) from error
-    for file, text in files.items():
-        write_atomically(folder / file, text)
-    return tuple(folder / file for file in files)
+    """The manifest comes last."""
+    write_together(contents := {folder / file: text for file, text in files.items()})
+    return tuple(contents)

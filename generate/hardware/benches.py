@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from gatewright.model.upwb_commands import Command
 
-BENCH = "gatewright_bench"
+#: No name that `rtl` accepts has a dollar sign.
+BENCH = "gatewright$bench"
 
 
 class Block(NamedTuple):

@@ -97,6 +97,8 @@ _MEETINGS = {
             c[j] = c[j] ^ r;
             c[i] = c[i] ^ KEEP(KEEP(r ^ KEEP(a[j] & b[i])) ^ KEEP(a[i] & b[j]));""",
 }
+#: The names that the file defines for itself.
+MACROS = ("SHARES", "LANES", "DRAW", "KEEP", "NOT_INLINED")
 
 
 def c_source(circuit: Circuit, layer: Layer) -> Source:

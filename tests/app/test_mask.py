@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from masked_code import ARM_TARGETS, lane_values, run_layer, shared_words
 
+from gatewright.api.certify import certify
 from gatewright.api.mask import mask
 from gatewright.api.synth import synth
 from gatewright.model import catalogue
@@ -133,6 +134,8 @@ def test_the_command_reports_its_figures(cli, tmp_path):
         (["--target", "m3"], "the target must be one of"),
         (["--target", "c", "--model", "distance"], "the model for the target c is standard"),
         (["--name", "f */ x"], "C identifier"),
+        (["--name", "SHARES", "--target", "c"], "not reserved"),
+        (["--name", "AVR", "--target", "avr"], "not reserved"),
         (["--random-address", "0x40000001"], "multiple of 4"),
         (["--random-address", "rng"], "not a hexadecimal address"),
     ],
@@ -141,6 +144,16 @@ def test_bad_settings_write_nothing(cli, tmp_path, options, message):
     run = cli("mask", "present", "--shares", 2, "-o", "out", *options)
     assert (run.status, message in run.err) == (2, True)
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("target", "name"), [("arm7", "r0"), ("c", "out"), ("verilog", "module")])
+def test_names_from_a_users_file_stay_text(tmp_path, target, name):
+    ports = "a;b 1 */ module"
+    source = tmp_path / "it's é.blif"
+    source.write_text(f".model m*/;x\n.inputs {ports}\n.outputs r0\n.names {ports} r0\n1111 1\n", "utf-8")
+    for each in (None, name):
+        mask(source, tmp_path / "a b", shares=2, target=target, name=each)
+    assert [claim.verdict for claim in certify(tmp_path / "a b").claims] == ["proved"] * 2
 
 
 def test_a_manifest_of_the_users_own_is_left_alone(cli, tmp_path):

@@ -2,9 +2,10 @@ import re
 
 import pytest
 
-from gatewright.api import mask_avr as module
+from gatewright.api import mask_bytes as module
 from gatewright.api.certify import certify
-from gatewright.api.mask_avr import mask_avr, operation_cycles
+from gatewright.api.mask import mask
+from gatewright.api.mask_avr import operation_cycles
 from gatewright.api.mask_output import write_files
 from gatewright.generate.masking.loops import INPUT, OUTPUT, Compute, Program, Step
 from gatewright.generate.masking.registers import hoisted, unrolled
@@ -21,6 +22,10 @@ from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError, InternalError, ToolError
 
 needs_simavr = pytest.mark.skipif(avr.missing_tools() is not None, reason=str(avr.missing_tools()))
+
+
+def mask_avr(sbox, shares, **options):
+    return mask(sbox, shares=shares, target="avr", **options)
 
 
 def run_body(body):

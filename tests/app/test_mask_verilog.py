@@ -1,7 +1,6 @@
 import random
 import re
 import shutil
-import subprocess
 from functools import cache
 from itertools import product
 
@@ -19,6 +18,7 @@ from gatewright.model.formats.gadgets import read_gadget
 from gatewright.model.gadget import Model, Property
 from gatewright.model.sbox import SBox
 from gatewright.runtime.budget import Budget
+from gatewright.runtime.icarus import simulate
 from gatewright.runtime.yosys import run_yosys
 from gatewright.verify.probing.results import Statement
 from gatewright.verify.probing.theorems import matching_theorem
@@ -125,7 +125,7 @@ def test_gadgets_are_found_below_a_wrapper(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("iverilog"), reason="Icarus Verilog is not installed")
 @pytest.mark.parametrize(("source", "shares"), [("present", 4), ("aes", 3)])
-def test_icarus_gets_a_new_result_in_every_cycle(source, shares, tmp_path):
+def test_icarus_gets_a_new_result_in_every_cycle(source, shares):
     result, table, rng = masked(source, shares), load_operand(source), random.Random(1)
     width = table.inputs * shares
 
@@ -140,13 +140,11 @@ def test_icarus_gets_a_new_result_in_every_cycle(source, shares, tmp_path):
         ' #1 $display("%h", y); clk = 1; #1 clk = 0;'
         for x in inputs
     )
-    (tmp_path / "bench.v").write_text(
+    bench = (
         f"module bench; reg clk = 0; reg [{width - 1}:0] x; reg [{result.random_words - 1}:0] r;\n"
         f"wire [{width - 1}:0] y; box dut (clk, x, r, y); initial begin\n{steps}\nend endmodule\n"
     )
-    command = ["iverilog", "-g2001", "-o", "bench", "bench.v", written(result, tmp_path)]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    lines = subprocess.run(["vvp", "bench"], cwd=tmp_path, check=True, capture_output=True).stdout.split()
+    lines = simulate({"bench.v": bench, "box.v": result.files["box.v"]}, "bench", Budget(), standard=2001)
     outputs = [unshared(int(line, 16)) for line in lines[result.cycles :]]
     assert outputs == [table.table[unshared(x)] for x in inputs[: -result.cycles]]
 
