@@ -144,6 +144,15 @@ def statements(body: Sequence[Statement]) -> Iterator[Statement]:
             yield from statements(statement.body)
 
 
+def temps_read(body: Sequence[Statement]) -> Iterator[int]:
+    """Each temporary, once for every time that a statement names it as an operand."""
+    for each in statements(body):
+        if isinstance(each, Compute):
+            yield from each.operands
+        elif isinstance(each, Store):
+            yield each.temp
+
+
 class RoutineBuilder:
     """Records a routine. The body of a ``for`` over `loop` is run once, with a symbolic index."""
 

@@ -5,7 +5,8 @@ with, and the code between loops goes through the same allocator as bitsliced co
 """
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import count, groupby
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from gatewright.generate.masking.loops import (
     Load,
     Loop,
     Program,
+    Routine,
     Statement,
 )
 from gatewright.generate.software.allocator import Allocator, Frame
@@ -36,6 +38,10 @@ _WORKING, _RANDOM, _TABLES = range(7), 7, 8
 _COUNTERS = (9, 10, 11, LR)
 # After the word for clearing the bus: the two pointers of the caller, and the end of ``in``.
 _POINTERS, _END, _RESERVED = {OUTPUT: Address(SP, 4), INPUT: Address(SP, 8)}, Address(SP, 12), 4
+# A subroutine has the next words, for its return address and for a pointer to each of its arrays.
+_RETURN = Address(SP, 4 * _RESERVED)
+# A gadget on several boxes is long. If a program has it more often than this, it becomes a subroutine.
+_MOST_COPIES = 3
 
 # Above this, each linear map is two tables of 16 entries.
 _MOST_TABLE_BYTES, _NIBBLE = 4096, 4
@@ -69,15 +75,9 @@ def _rounded(length: int, unit: int = 4) -> int:
     return -(-length // unit) * unit
 
 
-def _temps_read(body: Sequence[Statement]) -> Iterator[int]:
-    for each in loops.statements(body):
-        yield from (
-            each.operands
-            if isinstance(each, Compute)
-            else [each.temp]
-            if isinstance(each, loops.Store)
-            else []
-        )
+def _argument_places(routine: Routine) -> list[Address]:
+    arrays = len(routine.outputs) + len(routine.inputs)
+    return [Address(SP, _RETURN.offset + 4 * (1 + number)) for number in range(arrays)]
 
 
 class _Compiler:
@@ -93,6 +93,8 @@ class _Compiler:
         gates = (each for routine in program.routines for each in loops.statements(routine.body))
         maps = {each.values for each in gates if isinstance(each, Compute) and each.op is Op.LINEAR}
         self._by_nibbles = len(maps) * program.field.size > _MOST_TABLE_BYTES
+        uses = Counter(step.routine for step in program.steps if step.routine.boxes > 1)
+        self._subroutines = {each: next(self._labels) for each in uses if uses[each] > _MOST_COPIES}
         self._tables: dict[bytes, int] = {}
         self._counters: dict[_Term, int] = {}
         # These belong to the routine at hand, and the last three to its block at hand.
@@ -119,6 +121,8 @@ class _Compiler:
             code.load(1, _END)
             code.repeat_until_equal(group, 0, 1)
         code.wipe_and_return(size, next(self._labels))
+        for routine, label in self._subroutines.items():
+            self._subroutine(routine, label)
         code.extend(["\t.balign 4", f"{tables}:"])
         content = b"".join(self._tables)
         for first in range(0, len(content), 16):
@@ -144,20 +148,42 @@ class _Compiler:
         code.extend(["\t.balign 4", f"{literal}:", f"\t.word\t{tables}", f"{after}:"])
 
     def _step(self, step: loops.Step) -> None:
-        routine, repeated = step.routine, step.routine.boxes < self._program.width
-        box = Index(0, (("box", self._program.shares),) * repeated)
-        self._arrays, self._temps, self._frame = {}, {}, Frame(SP, _RESERVED, mixed=True)
-        for name, number in zip((*routine.outputs, *routine.inputs), (*step.outputs, *step.inputs)):
-            offset = self._first_array + _rounded(self._length) * (number - OUTPUT - 1)
-            self._arrays[name] = (
-                _Array(box, _POINTERS[number]) if number in _POINTERS else _Array(box + offset)
-            )
+        routine, code = step.routine, self._code
+        repeated = routine.boxes < self._program.width
+        box, numbers = Index(0, (("box", self._program.shares),) * repeated), (*step.outputs, *step.inputs)
+        offsets = [self._first_array + _rounded(self._length) * (number - OUTPUT - 1) for number in numbers]
+        code.comment(routine.name)
+        if routine in self._subroutines:
+            for offset, place in zip(offsets, _argument_places(routine)):
+                code.offset(0, SP, offset)
+                code.store(0, place)
+            code.emit("bl", self._subroutines[routine])
+            return
+        arrays = [
+            _Array(box, _POINTERS[number]) if number in _POINTERS else _Array(box + offset)
+            for number, offset in zip(numbers, offsets)
+        ]
+        if repeated:
+            routine = routine._replace(body=(Loop("box", Index(), self._program.width, routine.body),))
+        self._routine(routine, arrays, _RESERVED)
+
+    def _subroutine(self, routine: Routine, label: str) -> None:
+        code, places = self._code, _argument_places(routine)
+        code.label(label)
+        code.move(0, LR)
+        code.store(0, _RETURN)
+        self._routine(routine, [_Array(Index(), place) for place in places], places[-1].offset // 4 + 1)
+        code.load(0, _RETURN)
+        code.emit("bx", 0)
+
+    def _routine(self, routine: Routine, arrays: Sequence[_Array], reserved_words: int) -> None:
+        self._arrays = dict(zip((*routine.outputs, *routine.inputs), arrays))
+        self._temps, self._frame = {}, Frame(SP, reserved_words, mixed=True)
         offset = self._scratch
         for name, length in routine.scratch:
             self._arrays[name] = _Array(Index(offset))
             offset += _rounded(length)
-        self._code.comment(routine.name)
-        self._body([Loop("box", Index(), self._program.width, routine.body)] if repeated else routine.body)
+        self._body(routine.body)
         self.frame_words = max(self.frame_words, self._frame.words)
 
     def _body(self, body: Sequence[Statement]) -> None:
@@ -169,7 +195,7 @@ class _Compiler:
                 if isinstance(each, Loop):
                     self._loop(each)
             if not is_loop:
-                self._block(run, set(_temps_read(body[done:])))
+                self._block(run, set(loops.temps_read(body[done:])))
 
     def _terms(self, body: Sequence[Statement]) -> set[_Term]:
         """The multiples of loop variables that some statements need."""

@@ -21,6 +21,7 @@ from gatewright.generate.masking.loops import (
     Step,
     Store,
     statements,
+    temps_read,
 )
 from gatewright.generate.software.polynomial_c_field import FieldCode
 from gatewright.model.formats.bitsliced_c import c_identifier
@@ -129,20 +130,14 @@ def _function(routine: Routine, name: str, field: FieldCode) -> Iterator[str]:
 
 
 def _block(body: Sequence[Statement], field: FieldCode) -> Iterator[str]:
-    reads = _reads(body)
+    reads = Counter(temps_read(body))
     for are_gates, group in groupby(body, lambda each: isinstance(each, Compute)):
         run = list(group)
         if are_gates:
-            lines = field.gates(cast(list[Compute], run), wanted=reads - _reads(run))
+            lines = field.gates(cast(list[Compute], run), wanted=reads - Counter(temps_read(run)))
         else:
             lines = (line for each in run for line in _statement(each, field))
         yield from (f"    {line}" for line in lines)
-
-
-def _reads(body: Sequence[Statement]) -> Counter[int]:
-    stored = (each.temp for each in statements(body) if isinstance(each, Store))
-    operands = (temp for each in statements(body) if isinstance(each, Compute) for temp in each.operands)
-    return Counter([*stored, *operands])
 
 
 def _statement(each: Statement, field: FieldCode) -> Iterator[str]:

@@ -16,6 +16,7 @@ from gatewright.api.mask import mask
         ("aes", "gps", {"shares": 3, "target": "cortex-m4", "random_address": 0x4000_0000}),
         ("aes", "gps-common-shares", {"shares": 4, "target": "cortex-m0", "boxes": 3, "model": "standard"}),
         ("present", "crv-common-shares", {"shares": 4, "target": "cortex-m4", "boxes": 2}),
+        ("des_s2", "crv-common-shares", {"shares": 2, "target": "cortex-m0", "boxes": 2}),
         ("khazad", "crv", {"shares": 2, "target": "cortex-m0"}),
         ("des_s1", "gps-des", {"shares": 3, "target": "cortex-m0"}),
     ],
