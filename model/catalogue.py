@@ -3,7 +3,6 @@
 import csv
 from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
 
 from gatewright.model.sbox import SBox
@@ -23,6 +22,8 @@ class Entry(NamedTuple):
 
 def data_rows(file_name: str) -> list[dict[str, str]]:
     """The rows of a CSV file that ships with the package."""
+    from importlib.resources import files
+
     text = files("gatewright.model.data").joinpath(file_name).read_text("utf-8")
     return list(csv.DictReader(text.splitlines()))
 

@@ -12,6 +12,8 @@ from gatewright.runtime.errors import InputError
 
 MAX_INPUTS = 12
 MAX_OUTPUTS = 16
+# Up to this size, comparing each component with each linear function is quicker than importing NumPy.
+_MOST_BITS_WITHOUT_NUMPY = 18
 
 
 @dataclass(frozen=True, init=False)
@@ -100,6 +102,15 @@ class SBox:
     @cached_property
     def linearity(self) -> int:
         """The largest absolute Walsh coefficient over all output masks other than 0."""
+        if self.inputs + self.outputs <= _MOST_BITS_WITHOUT_NUMPY:
+            linear, components = (
+                gf2.all_sums(truth_tables.input_tables(self.inputs)),
+                gf2.all_sums(self.coordinates),
+            )
+            distances = {
+                (component ^ function).bit_count() for component in components[1:] for function in linear
+            }
+            return max(abs(len(self.table) - 2 * distance) for distance in distances)
         import numpy as np
 
         table = np.array(self.table, np.uint16)[:, None]

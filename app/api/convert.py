@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from gatewright.api.operands import Operand, load_operand
+from gatewright.api.operands import Operand, as_circuit, load_operand
 from gatewright.model.circuit import Circuit, Op
 from gatewright.model.formats.circuits import check_output_path, write_circuit
 from gatewright.model.formats.tables import NO_OPTIONS, TableOptions
-from gatewright.model.sbox import SBox
 from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import FilePath
-from gatewright.verify.equivalence.references import table_circuit
 
 
 def convert(
@@ -42,10 +40,7 @@ def convert(
     loaded = load_operand(
         source, options, bit_order=bit_order, top=top, liberty=liberty, sources=sources, budget=start(budget)
     )
-    if isinstance(loaded, Circuit):
-        circuit = loaded
-    else:
-        circuit = table_circuit(loaded) if isinstance(loaded, SBox) else loaded.circuit()
+    circuit = as_circuit(loaded)
     suffix = Path(output).suffix.lower()
     if circuit.op_counts[Op.REGISTER] and suffix in (".bristol", ".c"):
         raise InputError(f"the circuit has registers, which a {suffix} file cannot hold", output)

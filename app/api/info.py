@@ -2,23 +2,25 @@
 
 import os
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from gatewright.api.operands import Operand, circuit_path, load_design, load_operand
-from gatewright.model import catalogue, gf2, matrix_catalogue
+from gatewright.model import catalogue, gf2
 from gatewright.model.circuit import Circuit, Op
 from gatewright.model.formats.circuits import ReadOptions
 from gatewright.model.formats.tables import NO_OPTIONS, TableOptions
-from gatewright.model.gadget import Gadget
 from gatewright.model.matrix import Matrix
 from gatewright.model.sbox import SBox
 from gatewright.runtime.files import MEGABYTE, read_text
+
+if TYPE_CHECKING:
+    from gatewright.model.gadget import Gadget
 
 Figures = dict[str, object]
 
 
 def info(
-    thing: Operand | Gadget, options: TableOptions = NO_OPTIONS, **reading: Unpack[ReadOptions]
+    thing: "Operand | Gadget", options: TableOptions = NO_OPTIONS, **reading: Unpack[ReadOptions]
 ) -> Figures:
     """The figures of anything that Gatewright reads. The key ``kind`` says what it was taken for.
 
@@ -32,15 +34,17 @@ def info(
         from gatewright.model.formats.gadgets import read_gadget
 
         return _gadget_figures(read_gadget(thing, top=reading.get("top")))
-    if isinstance(thing, Gadget):
-        return _gadget_figures(thing)
+    if not isinstance(thing, str | os.PathLike):
+        from gatewright.model.gadget import Gadget
+
+        if isinstance(thing, Gadget):
+            return _gadget_figures(thing)
     if circuit_path(thing):
         # A design with feedback has figures too, though it is not a function of its inputs.
         design = load_design(thing, options, **reading)
         figures = _circuit_figures(design.logic)
-        figures["inputs"] = design.logic.input_count - design.register_count - len(design.undefined)
-        figures["outputs"] = len(design.logic.outputs) - design.register_count
-        return figures | {"registers": design.register_count}
+        ports = {"inputs": len(design.input_names), "outputs": len(design.output_names)}
+        return figures | ports | {"registers": design.register_count}
     loaded = load_operand(thing, options, **reading)
     if isinstance(loaded, SBox):
         return _sbox_figures(loaded)
@@ -49,6 +53,8 @@ def info(
 
 def list_names(pattern: str = "") -> dict[str, list[Figures]]:
     """The catalogue's S-boxes and matrices that have ``pattern`` in a name, each with its source."""
+    from gatewright.model import matrix_catalogue
+
     wanted = catalogue.normal_name(pattern)
 
     def describe(entry: catalogue.Entry | matrix_catalogue.Entry) -> Figures:
@@ -103,7 +109,7 @@ def _circuit_figures(circuit: Circuit) -> Figures:
     }
 
 
-def _gadget_figures(gadget: Gadget) -> Figures:
+def _gadget_figures(gadget: "Gadget") -> Figures:
     shape = {"inputs": len(gadget.inputs), "outputs": len(gadget.outputs), "shares": gadget.shares}
     return {
         "kind": "gadget",

@@ -1,22 +1,22 @@
-"""Whatever a command may be given: a circuit file, an S-box, a matrix or a field operation."""
+"""Whatever a command may be given: a circuit file, an S-box, a matrix or a field operation.
+
+Each reader is imported where it is needed: together they would be a good part of a small job.
+"""
 
 import os
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
+from gatewright.model import catalogue
 from gatewright.model.circuit import Circuit
 from gatewright.model.design import Design
 from gatewright.model.formats.circuits import ReadOptions, is_circuit_file, read_design
-from gatewright.model.formats.matrices import is_matrix, load_matrix
 from gatewright.model.formats.tables import NO_OPTIONS, TableOptions, load_sbox
 from gatewright.model.matrix import Matrix
 from gatewright.model.sbox import SBox
-from gatewright.runtime.budget import start
+from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.files import FilePath, located
-from gatewright.verify.equivalence.prove import find_one
-from gatewright.verify.equivalence.references import FIELD_PREFIX, field_operation, table_circuit
 
 Operand: TypeAlias = Circuit | Design | SBox | Matrix | FilePath | Iterable[Any]
 
@@ -52,7 +52,22 @@ def load_operand(
     if not isinstance(loaded, Design):
         return loaded
     with located(circuit_path(source, folder)):
-        return loaded.circuit(partial(find_one, budget=start(reading.get("budget"))))
+        return loaded.circuit(lambda circuit: _find_one(circuit, start(reading.get("budget"))))
+
+
+def _find_one(circuit: Circuit, budget: Budget) -> int | None:
+    from gatewright.verify.equivalence.prove import find_one
+
+    return find_one(circuit, budget)
+
+
+def as_circuit(function: Circuit | SBox | Matrix) -> Circuit:
+    """A table or a matrix as the gates of its definition."""
+    if isinstance(function, SBox):
+        from gatewright.verify.equivalence.references import table_circuit
+
+        return table_circuit(function)
+    return function.circuit() if isinstance(function, Matrix) else function
 
 
 def load_design(
@@ -63,10 +78,7 @@ def load_design(
 ) -> Design:
     """Like `load_operand`, but always as gates, and with any registers and undefined values left open."""
     loaded = _load(source, options, folder, reading)
-    if isinstance(loaded, Design):
-        return loaded
-    circuit = table_circuit(loaded) if isinstance(loaded, SBox) else loaded.circuit()
-    return Design(circuit, named_ports=False)
+    return loaded if isinstance(loaded, Design) else Design(as_circuit(loaded), named_ports=False)
 
 
 def _load(
@@ -80,12 +92,25 @@ def _load(
         return source
     if isinstance(source, Circuit):
         return Design.from_circuit(source)
-    if isinstance(source, str) and source.lower().startswith(FIELD_PREFIX):
+    if isinstance(source, str) and source.lower().startswith("gf:"):
+        from gatewright.verify.equivalence.references import field_operation
+
         return Design(field_operation(source), named_ports=False)
     if path := circuit_path(source, folder):
         return read_design(path, **reading)
-    if isinstance(source, Matrix) or (
-        matrices and not isinstance(source, SBox) and options == NO_OPTIONS and is_matrix(source, folder)
-    ):
-        return load_matrix(source, folder)
+    if isinstance(source, Matrix):
+        return source
+    is_sbox = isinstance(source, str) and _names_sbox(source, folder)
+    if matrices and options == NO_OPTIONS and not is_sbox and not isinstance(source, SBox):
+        from gatewright.model.formats.matrices import is_matrix, load_matrix
+
+        if is_matrix(source, folder):
+            return load_matrix(source, folder)
     return load_sbox(source, options, folder)
+
+
+def _names_sbox(text: str, folder: FilePath | None) -> bool:
+    """Whether it is a name in the catalogue, and that of no file."""
+    return (
+        catalogue.normal_name(text) in catalogue.by_name() and not Path(folder or "", text.strip()).exists()
+    )

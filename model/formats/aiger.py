@@ -15,7 +15,11 @@ from gatewright.runtime.errors import InputError
 _REMARK = re.compile(r"^((?:aag)?[\d \t]*+)#.*", re.MULTILINE)
 
 
-def write_aiger(circuit: Circuit, binary: bool) -> bytes:
+def write_binary_aiger(circuit: Circuit) -> bytes:
+    return write_aiger(circuit, binary=True)
+
+
+def write_aiger(circuit: Circuit, binary: bool = False) -> bytes:
     design = Design.from_circuit(circuit)
     ports, first_gate = len(design.input_names), design.logic.input_count + 1
     gates, results = _and_gates(design.logic)

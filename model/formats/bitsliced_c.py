@@ -12,8 +12,14 @@ _RESERVED = re.compile(
     |alignas|alignof|asm|auto|bool|break|case|char|const|constexpr|continue|default|do|double|else|enum|extern
     |false|float|for|goto|if|inline|int|linux|long|nullptr|register|restrict|return|short|signed|sizeof|static
     |static_assert|struct|switch|thread_local|true|typedef|typeof|typeof_unqual|union|unix|unsigned|void
-    |volatile|while|abort|exit|free|index|[mc]alloc|(mem|str)(cpy|set|cmp|len)|f?printf|puts|rand|random
-    |(l?abs|exp|log|log2|pow|round|floor|ceil|sqrt|cbrt|sin|cos|tan|gamma|[jy][01n])[fl]?""",
+    |volatile|while|abort|exit|free|fork|exec[lv][ep]?|r?index|([mc]|re|aligned_)alloc|alloca|rand|random
+    |mem(cpy|set|cmp|move|chr)|b(cmp|copy|zero)|st[rp]n?(cpy|cmp|casecmp|len|cat|dup|r?chr|str|c?spn|pbrk)
+    |v?(f|s|sn)?(print|scan)f|f?put[sc]|putchar|fwrite|ffs(ll?)?|(l|ll|imax)abs
+    |(is|to)w?(alnum|alpha|ascii|blank|cntrl|x?digit|graph|lower|print|punct|space|upper)
+    |(c?(abs|exp|log|log10|pow|sqrt|a?(sin|cos|tan)h?)|atan2|sincos|exp(2|10|m1)|log(2|1p|b)|l?l?(round|rint)
+      |floor|ceil|trunc|cbrt|[lt]?gamma|[jy][01n]|erfc?|f(abs|dim|ma|max|min|mod)|hypot|(fr|ld)exp|modf|nan
+      |isnan|isinf|finite|remainder|remquo|drem|copysign|scalbl?n?|significand|conj|c(arg|imag|proj|real)
+     )[fl]?""",
     re.VERBOSE,
 )
 

@@ -2,23 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 from gatewright.model.circuit import BOOLEAN_FUNCTIONS, Circuit
 from gatewright.model.design import Design
-from gatewright.model.formats.aiger import read_aiger, write_aiger
-from gatewright.model.formats.bitsliced_c import write_c
-from gatewright.model.formats.blif import check_covers, has_hierarchy, read_blif, write_blif
-from gatewright.model.formats.bristol import is_bristol, read_bristol, write_bristol
-from gatewright.model.formats.dot import write_dot
 from gatewright.model.formats.pasted import plain_source
-from gatewright.model.formats.plain_verilog import read_plain_verilog
-from gatewright.model.formats.slp import read_slp, write_slp
-from gatewright.model.formats.verilog_writer import write_verilog
 from gatewright.model.ports import check_bit_order
 from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.errors import InputError
@@ -35,27 +27,27 @@ from gatewright.runtime.memory import collection_paused
 
 MAX_FILE_BYTES = 256 * MEGABYTE
 
-_WRITERS: Mapping[str, Callable[[Circuit], str | bytes]] = {
-    ".slp": write_slp,
-    ".bristol": write_bristol,
-    ".v": write_verilog,
-    ".sv": write_verilog,
-    ".blif": write_blif,
-    ".aig": partial(write_aiger, binary=True),
-    ".aag": partial(write_aiger, binary=False),
-    ".c": write_c,
-    ".dot": write_dot,
+#: A module and its function. Formats are imported on first use: together they are a good part of a small job.
+_WRITERS = {
+    ".slp": ("slp", "write_slp"),
+    ".bristol": ("bristol", "write_bristol"),
+    ".v": ("verilog_writer", "write_verilog"),
+    ".sv": ("verilog_writer", "write_verilog"),
+    ".blif": ("blif", "write_blif"),
+    ".aig": ("aiger", "write_binary_aiger"),
+    ".aag": ("aiger", "write_aiger"),
+    ".c": ("bitsliced_c", "write_c"),
+    ".dot": ("dot", "write_dot"),
 }
 _VERILOG_SUFFIXES = (".v", ".sv", ".vg", ".vm")
 _READ_SUFFIXES = (".slp", ".bristol", ".blif", ".aig", ".aag", *_VERILOG_SUFFIXES)
 _SNIFFED_BYTES = 1 << 16
 # A gate of Bristol Fashion, a gate of NIST's, or an equation between two wires that is no field polynomial.
-_GATE_LINE = re.compile(
+_GATE_LINE = (
     r"^[ \t]*+(?:\d[\d \t,;]*+(?:XOR|AND|INV|EQW?|MAND)\b|(?:XOR|XNOR|N?AND)(?:[ \t]++[a-z]\w*+){3}"
     r"|begin[ \t]++SLP"
     r"|(?!poly\b|polynomial\b|modulus\b)[a-z][\w\[\]]*+[ \t]*+:?=[ \t(~]*+[a-z][\w\[\]]*+[ \t]*+"
-    r"(?:[\^&|+*\N{CIRCLED PLUS}\N{MULTIPLICATION SIGN}]|(?:x|xn?or|n?and)[ \t]))",
-    re.MULTILINE | re.IGNORECASE,
+    r"(?:[\^&|+*\N{CIRCLED PLUS}\N{MULTIPLICATION SIGN}]|(?:x|xn?or|n?and)[ \t]))"
 )
 
 
@@ -94,7 +86,9 @@ def write_circuit(circuit: Circuit, path: FilePath) -> None:
 def _writer(suffix: str) -> Callable[[Circuit], str | bytes]:
     if suffix.lower() not in _WRITERS:
         raise InputError(f"a circuit is written to a file that ends in one of {', '.join(_WRITERS)}")
-    return _WRITERS[suffix.lower()]
+    module, function = _WRITERS[suffix.lower()]
+    writer: Callable[[Circuit], str | bytes] = getattr(import_module(f"{__package__}.{module}"), function)
+    return writer
 
 
 def _content(circuit: Circuit, suffix: str) -> str | bytes:
@@ -116,7 +110,7 @@ def is_circuit_file(path: FilePath) -> bool:
             beginning = stream.read(_SNIFFED_BYTES).decode(errors="replace").replace("\r", "\n")
     except OSError:
         return False
-    return _GATE_LINE.search(plain_source(beginning)) is not None
+    return re.search(_GATE_LINE, plain_source(beginning), re.MULTILINE | re.IGNORECASE) is not None
 
 
 def read_design(
@@ -149,7 +143,6 @@ def read_design(
     libraries = [liberty] if isinstance(liberty, str | os.PathLike) else list(liberty or ())
 
     def elaborate(source: FilePath) -> Design:
-        # Most files need no Yosys, and loading this would be a good part of a small job.
         from gatewright.model.formats.verilog import read_with_yosys
 
         return read_with_yosys(
@@ -159,6 +152,8 @@ def read_design(
     with located(path), collection_paused():
         design = None
         if Path(path).suffix.lower() in _VERILOG_SUFFIXES and not sources:
+            from gatewright.model.formats.plain_verilog import read_plain_verilog
+
             design = read_plain_verilog(read_text(path, MAX_FILE_BYTES), top, keep_unused, budget)
         design = design or _parse(path, elaborate, budget)
         if not design.output_names:
@@ -180,16 +175,21 @@ def _parse(path: FilePath, elaborate: Callable[[FilePath], Design], budget: Budg
         )
     if suffix in _VERILOG_SUFFIXES:
         return elaborate(path)
+    if suffix == ".blif":
+        from gatewright.model.formats.blif import check_covers, has_hierarchy, read_blif
+
+        if not has_hierarchy(text := read_text(path, MAX_FILE_BYTES)):
+            return read_blif(text, budget)
+        check_covers(text)
+        return elaborate(path)
     if suffix in (".aig", ".aag"):
+        from gatewright.model.formats.aiger import read_aiger
+
         design = read_aiger(read_bytes(path, MAX_FILE_BYTES), budget)
     else:
+        from gatewright.model.formats.bristol import is_bristol, read_bristol
+        from gatewright.model.formats.slp import read_slp
+
         text = read_text(path, MAX_FILE_BYTES)
-        if suffix == ".blif" and has_hierarchy(text):
-            check_covers(text)
-            return elaborate(path)
-        if suffix == ".blif":
-            return read_blif(text, budget)
-        design = (
-            read_bristol(text, budget) if suffix == ".bristol" or is_bristol(text) else read_slp(text, budget)
-        )
+        design = (read_bristol if suffix == ".bristol" or is_bristol(text) else read_slp)(text, budget)
     return replace(design, logic=replace(design.logic, name=Path(path).stem))

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from gatewright.model.formats.pasted import line_of, numbered_rows, refuse_operation
+from gatewright.model.formats.markup import numbered_rows, refuse_operation
+from gatewright.model.formats.pasted import line_of
 from gatewright.runtime.errors import InputError
 
 NUMBER = re.compile(r"(?:0x)?[0-9a-f]{1,400}")

@@ -6,8 +6,9 @@ from itertools import islice
 
 from gatewright.model import gf2
 from gatewright.model.field import Field, parse_field
+from gatewright.model.formats.markup import plain_numbers
 from gatewright.model.formats.matrix_rows import NUMBER, Row, cells_of, counts_up, find_rows, is_binary
-from gatewright.model.formats.pasted import line_of, plain_numbers
+from gatewright.model.formats.pasted import line_of
 from gatewright.model.matrix import Matrix
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import located

@@ -43,7 +43,8 @@ def write_slp(circuit: Circuit) -> str:
 
 
 def _quoted(name: str) -> str:
-    return name if re.fullmatch(NAME, name) else json.dumps(name)
+    is_plain = re.fullmatch(NAME, name) and name != "NOT" and not _RANGE.fullmatch(name)
+    return name if is_plain else json.dumps(name)
 
 
 def read_slp(text: str, budget: Budget | None = None) -> Design:

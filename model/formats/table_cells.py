@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from gatewright.model.formats.pasted import blanked, line_of, numbered_rows, plain_numbers, refuse_operation
+from gatewright.model.formats.markup import blanked, numbered_rows, plain_numbers, refuse_operation
+from gatewright.model.formats.pasted import line_of
 from gatewright.runtime.errors import InputError
 
 _SEPARATOR = re.compile(r"""[\s,;:|&"`\\]+|[-=]>|[→↦]|(?<!\w)'|'(?!\w)|[-=+]{2,}:?|=""")

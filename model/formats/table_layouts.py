@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from gatewright.model.formats.table_cells import Cell, Grid
 from gatewright.runtime.errors import InputError
 
-LAYOUTS = ("flat", "indexed", "des")
 _BASES = (10, 16, 2)
 
 

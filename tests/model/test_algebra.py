@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from gatewright import Field, InputError
 from gatewright.model import gf2, truth_tables
 from gatewright.model.field import proper_factor
+from gatewright.model.sbox import SBox
 
 vectors = st.lists(st.integers(0, 63), max_size=8)
 
@@ -46,3 +47,9 @@ def test_the_field_of_aes():
     assert all(field.multiply(x, field.inverse(x)) == 1 for x in range(1, 256))
     with pytest.raises(InputError, match="it has the factor 0x11"):
         Field(0x101)
+
+
+@pytest.mark.parametrize("bits", [4, 8, 10])
+def test_inversion_has_its_known_linearity_with_and_without_numpy(bits):
+    field = Field.of_degree(bits)
+    assert SBox(map(field.inverse, range(field.size))).linearity == 2 << bits // 2

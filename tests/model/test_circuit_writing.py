@@ -143,9 +143,10 @@ def test_yosys_keeps_every_gate(tmp_path, sample):
 
 
 @pytest.mark.parametrize("suffix", [".slp", ".v", ".blif", ".aig"])
-def test_names_stay_names(tmp_path, suffix):
-    write_circuit(every_gate(("module", "a;b", "t0")), tmp_path / f"c{suffix}")
-    assert read_circuit(tmp_path / f"c{suffix}").input_names == ("module", "a;b", "t0")
+@pytest.mark.parametrize("names", [("module", "a;b", "t0"), ("NOT", "a0..a3", "reg")])
+def test_names_stay_names(tmp_path, suffix, names):
+    write_circuit(every_gate(names), tmp_path / f"c{suffix}")
+    assert read_circuit(tmp_path / f"c{suffix}").input_names == names
 
 
 def test_drawing():

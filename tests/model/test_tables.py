@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from gatewright import InputError
 from gatewright.model import catalogue
 from gatewright.model.formats.sbox_lists import is_sbox_list, load_sbox_list
-from gatewright.model.formats.tables import TableOptions, load_sbox, parse_table
+from gatewright.model.formats.table_text import parse_table
+from gatewright.model.formats.tables import TableOptions, load_sbox
 
 CTC2 = (7, 6, 0, 4, 2, 5, 1, 3)
 PRESENT = (12, 5, 6, 11, 9, 0, 10, 13, 3, 14, 15, 8, 4, 7, 1, 2)

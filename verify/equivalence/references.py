@@ -13,7 +13,6 @@ from gatewright.model.sbox import SBox
 from gatewright.model.truth_tables import all_ones
 from gatewright.runtime.errors import InputError
 
-FIELD_PREFIX = "gf:"
 _FORMS = "gf:mul:POLY, gf:inv:POLY, gf:square:POLY, gf:pow:EXPONENT:POLY or gf:const:CONSTANT:POLY"
 
 

@@ -7,7 +7,6 @@ from gatewright.model import gf2
 from gatewright.model.circuit import BOOLEAN_FUNCTIONS, Circuit
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InternalError, UndecidedError
-from gatewright.verify.drat import check_refutation
 
 #: A miter's formula is large and its conflicts are slow, so the clock is read often.
 SLICE_CONFLICTS = 1000
@@ -26,6 +25,7 @@ def solve_miter(
     """An input on which the circuits differ; or else None, or on request a proof that has been checked."""
     from gatewright.encodings.circuits import decode_input, encode_miter
     from gatewright.runtime.sat import SatSolver
+    from gatewright.verify.drat import check_refutation
 
     cnf = encode_miter(first, second)
     budget.check()
