@@ -7,6 +7,7 @@ of input is a JSON list of commands, a folder and a log file. The answer is a li
 import ctypes
 import json
 import os
+import resource
 import select
 import signal
 import sys
@@ -34,8 +35,17 @@ def await_run() -> list[str]:
     os._exit(0)
 
 
+def limit_memory() -> None:
+    """A few lines of Verilog can ask for any amount. Yosys fails before the machine starts to swap."""
+    half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    if sys.platform == "linux" and not 0 <= soft <= half:
+        resource.setrlimit(resource.RLIMIT_AS, (half, hard))
+
+
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    limit_memory()
     # Python ignores the limit on file size, and Yosys would not notice that a write had failed.
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     from pyosys import libyosys

@@ -192,6 +192,17 @@ def test_a_crash_of_yosys_is_named(certify):
     assert "Yosys was killed by signal 11" in err
 
 
+def test_yosys_out_of_memory_is_named(folder, start):
+    array = "localparam N = 1 << 26; reg r [0:N]; always @* r[x] = 1; assign y = r[x];"
+    (folder / "huge.v").write_text(f"module m(input [25:0] x, output y); {array} endmodule")
+    job = start(
+        "info", "huge.v", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 29, 1 << 29))
+    )
+    status, _, err = job.finish()
+    assert status == 2
+    assert "huge.v: Yosys ran out of memory" in err
+
+
 BUSY = [(HARD_SAT, 8, "loky"), (HARD_YOSYS, 1, "yosys_server"), (HARD_YOSYS, 8, "yosys_server")]
 PLACES = ["in workers", "in Yosys", "in the workers' Yosys"]
 

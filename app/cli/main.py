@@ -42,7 +42,8 @@ class _Version(Action):
         parser.exit()
 
 
-def build_parser() -> ArgumentParser:
+def build_parser(wanted: str | None = None) -> ArgumentParser:
+    """If a command is ``wanted``, the others are not loaded."""
     parser = _Parser(
         prog="gatewright",
         description="Small, certified circuits for S-boxes and linear layers.",
@@ -50,10 +51,11 @@ def build_parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = import_module(f"{commands.__name__}.{found.name}")
+    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
+    for name in [name for name in names if name == wanted] or names:
+        module = import_module(f"{commands.__name__}.{name}")
         command = subparsers.add_parser(
-            found.name,
+            name,
             help=(module.__doc__ or "").partition("\n")[0],
             description=module.__doc__,
             formatter_class=RawDescriptionHelpFormatter,
@@ -68,11 +70,10 @@ def main(argv: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
     wants_json = "--json" in argv
     try:
-        parser = build_parser()
         if not argv:
-            parser.print_help(sys.stderr)
+            build_parser().print_help(sys.stderr)
             return InputError.exit_status
-        arguments = parser.parse_args(argv)
+        arguments = build_parser(argv[0]).parse_args(argv)
         wants_json = arguments.json
         outcome = _run_command(arguments)
         _print(json.dumps(outcome.json) if wants_json else outcome.text, sys.stdout)

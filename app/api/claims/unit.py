@@ -40,6 +40,8 @@ def read(claim: Claim, budget: Budget) -> Obligation:
         raise InputError(f"the key '{idle[0]}' has no effect on the unit {unit}")
     if ignored := sorted(claim.values.keys() & {"equals", "sources", "liberty", "bit_order"}):
         raise InputError(f"a unit is read from its file as it is, so '{ignored[0]}' needs a claim of its own")
+    # Bad parameters are refused here. The definitions themselves are built where they are proved.
+    _definitions(unit, parameters)
     design = read_design(claim.path("file"), top=claim.values.get("top"), budget=budget)
     return partial(_prove, design, file, unit, parameters)
 
