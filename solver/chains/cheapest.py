@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from gatewright.model.chain import Chain, classes_of
@@ -42,8 +42,7 @@ def cheapest_chain(
     """A chain that reaches the class of each exponent. The default engine is a `ChainSearch`."""
     classes, engine = classes_of(bits), engine or ChainSearch(bits, budget).shortest
     targets, classical = classes.set_of(exponents), costs.type2 >= costs.type3
-    everything = (1 << len(classes)) - 1
-    best, optimal = classes.chain_within(everything, everything, targets), False
+    best, optimal = classes.chain(_any_operands(bits), targets), False
 
     def decide(type3: int, steps: int, _: Budget) -> Chain | Literal[False]:
         nonlocal best
@@ -72,3 +71,12 @@ def cheapest_chain(
                 shorten(type3, max(type3, targets.bit_count()))
         optimal = True
     return Cheapest(best.as_classical() if classical else best, optimal)
+
+
+@cache
+def _any_operands(bits: int) -> dict[int, tuple[int, int]]:
+    """One way to reach each class, which gives every search a chain to start from."""
+    classes = classes_of(bits)
+    everything, number = (1 << len(classes)) - 1, classes.number
+    steps = classes.chain_within(everything, everything, everything & ~1).steps
+    return {number[step.result]: (number[step.left], number[step.right]) for step in steps}
