@@ -21,6 +21,7 @@ from gatewright.solver.linear.walk import MAX_SIZE, Style, Walk
 # A step takes time in proportion to the size of the circuit. Work is counted in steps times nodes.
 _WORK_PER_SECOND = 6e7
 _DEFAULT_WORK = 15 * _WORK_PER_SECOND
+_REPAIRS_PER_STEP = 50
 _STEPS_PER_SQUARED_GATE = 600
 # A sweep is one step per node. A run needs this many to be worth a fresh start.
 _SWEEPS_PER_HEAT = 1500
@@ -47,7 +48,7 @@ def local_search(problem: XorProblem, start: Splits, budget: Budget, share: floa
     size = problem.inputs + len(start)
     if size > MAX_SIZE:
         return start
-    steps = min(_STEPS_PER_SQUARED_GATE * len(start) ** 2, share * _DEFAULT_WORK / size)
+    steps = min(_STEPS_PER_SQUARED_GATE * len(start) ** 2, share * _DEFAULT_WORK / _step_work(problem, size))
     best = start
     for number in count():
         began = time.monotonic()
@@ -67,6 +68,12 @@ def local_search(problem: XorProblem, start: Splits, budget: Budget, share: floa
     return min(best, from_values(best, problem), key=problem.cost) if size <= _MAX_REWIRED_NODES else best
 
 
+def _step_work(problem: XorProblem, size: int) -> float:
+    """A step passes over the nodes. Where they crowd a small space, it does so for many possible repairs."""
+    one_gate_away = min(1, size**2 / (2 << min(problem.inputs, len(problem.targets))))
+    return size * max(1, size * one_gate_away / _REPAIRS_PER_STEP)
+
+
 def _tournament(
     problem: XorProblem, best: Splits, steps: float, number: int, timed: bool, budget: Budget
 ) -> Iterator[Splits]:
@@ -74,7 +81,10 @@ def _tournament(
     finals = budget.workers if timed else 2
     if timed:
         # A rough guess at the speed keeps the first runs from being cut off while they are hot.
-        steps = min(steps, budget.remaining() * finals * _WORK_PER_SECOND / size / (1 if number else 3))
+        steps = min(
+            steps,
+            budget.remaining() * finals * _WORK_PER_SECOND / _step_work(problem, size) / (1 if number else 3),
+        )
     most = _HEATS * (2 if len(best) <= _MEDIUM_GATES else 1)
     heats = finals * min(most, int(steps / 2 / _SWEEPS_PER_HEAT / size / finals))
     starts: list[Splits | None] = [best, *[best if number else None] * (finals - 1)]

@@ -2,12 +2,16 @@
 
 import heapq
 import random
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import chain
 
 from gatewright.model import gf2
 from gatewright.runtime.budget import Budget
 from gatewright.solver.linear.program import Splits, XorProblem, add_gate, add_sum, needed
+
+# Rows with fewer terms in all are counted term by term, and others as masks.
+_FEW_TERMS = 1000
 
 
 def paar(problem: XorProblem, rng: random.Random | None, budget: Budget) -> Splits:
@@ -43,9 +47,13 @@ class _Sums:
         self.values = [1 << i for i in range(problem.inputs)]
         self.columns = gf2.transpose(problem.targets, problem.inputs)
         self.rows = [set(gf2.bits(target)) for target in problem.targets]
+        self.row_masks = list(problem.targets)
         self.splits: Splits = {}
         self.depths = problem.input_depths()
         self.levels = list(problem.arrivals)
+        self.by_level = defaultdict[int, int](int)
+        for column, level in enumerate(self.levels):
+            self.by_level[level] |= 1 << column
         limit = problem.max_depth
         self.slack = None if limit is None else [(1 << limit) - problem.load(t) for t in problem.targets]
 
@@ -54,20 +62,32 @@ class _Sums:
         column = self.columns[first]
         if column.bit_count() < 2:
             return 0, []
-        rows = [self.rows[row] for row in gf2.bits(column)]
-        if sum(map(len, rows)) < len(self.columns):
-            counts = dict(Counter(chain.from_iterable(rows)))
-        else:
-            counts = dict(enumerate(map(int.bit_count, map(column.__and__, self.columns))))
+        rows = list(gf2.bits(column))
+        if sum(len(self.rows[row]) for row in rows) < min(len(self.columns), _FEW_TERMS):
+            return self._partners_by_terms(first, rows)
+        return _most_common_bits(self._partners_in(row, first) for row in rows)
+
+    def _partners_by_terms(self, first: int, rows: list[int]) -> tuple[int, list[int]]:
+        counts = dict(Counter(chain.from_iterable(self.rows[row] for row in rows)))
         counts[first] = 0
         if self.slack is not None:
-            room = {level: self._with_room(column, self.levels[first], level) for level in set(self.levels)}
+            column, own_level = self.columns[first], self.levels[first]
+            room = {level: self._with_room(column, own_level, level) for level in self.by_level}
             counts = {
                 other: count > 1 and (room[self.levels[other]] & self.columns[other]).bit_count()
                 for other, count in counts.items()
             }
         best = max(counts.values())
         return best, [other for other, count in counts.items() if count == best]
+
+    def _partners_in(self, row: int, first: int) -> int:
+        """As a mask, the columns that can be added to this one in a row."""
+        others = self.row_masks[row] ^ 1 << first
+        if self.slack is not None:
+            for level, columns in self.by_level.items():
+                if _wasted_load(self.levels[first], level) > self.slack[row]:
+                    others &= ~columns
+        return others
 
     def merge(self, first: int, second: int) -> int:
         levels = self.levels[first], self.levels[second]
@@ -77,8 +97,11 @@ class _Sums:
         self.columns[second] ^= shared
         self.columns.append(shared)
         self.levels.append(1 + max(levels))
+        self.by_level[self.levels[-1]] |= 1 << merged
         self.values.append(add_gate(self.splits, self.depths, self.values[first], self.values[second]))
+        change = 1 << first | 1 << second | 1 << merged
         for row in gf2.bits(shared):
+            self.row_masks[row] ^= change
             self.rows[row] ^= {first, second, merged}
             if self.slack is not None:
                 self.slack[row] -= _wasted_load(*levels)
@@ -99,3 +122,18 @@ class _Sums:
 
 def _wasted_load(first_level: int, second_level: int) -> int:
     return abs((1 << first_level) - (1 << second_level))
+
+
+def _most_common_bits(masks: Iterable[int]) -> tuple[int, list[int]]:
+    """The most masks that share a bit, and the bits that reach it. One binary counter serves all bits."""
+    digits: list[int] = []
+    for carry in masks:
+        for place, digit in enumerate(digits):
+            digits[place], carry = digit ^ carry, digit & carry
+        if carry:
+            digits.append(carry)
+    count, leaders = 0, -1
+    for digit in reversed(digits):
+        count = 2 * count + bool(leaders & digit)
+        leaders = leaders & digit or leaders
+    return count, list(gf2.bits(leaders)) if count > 1 else []
