@@ -26,6 +26,8 @@ Answer = Circuit | Literal[False] | None
 # What one question may take at effort 1.
 _SEARCH_EFFORT = 5
 _CONFLICTS = 500_000
+# A larger formula gets fewer conflicts, since each takes longer.
+_USUAL_CLAUSES = 50_000
 _SMT_WORK = 10**8
 # Building a formula and handing it over cannot be interrupted, so it must fit in the time that is left.
 _SECONDS_PER_CLAUSE = 5e-6
@@ -128,7 +130,7 @@ class SatEngine(Engine):
             problem=header if self.with_proof else None,
             stages=query.stages,
             splits=query.splits,
-            conflicts=self.effort * _CONFLICTS,
+            conflicts=self.effort * _CONFLICTS * min(1, _USUAL_CLAUSES / max(len(query.cnf.clauses), 1)),
             checkpoint=self.checkpoint,
         )
         if not isinstance(outcome, Proof):
