@@ -8,6 +8,7 @@ from pathlib import Path
 from gatewright.api.bound_cross_check import cross_checked
 from gatewright.api.bound_result import CostBound
 from gatewright.api.linear import checked_circuit, xor_problem
+from gatewright.model.formats.circuits import check_output_path, write_circuit
 from gatewright.model.formats.matrices import MatrixSource, load_matrix
 from gatewright.model.formats.proofs import Proof, write_proof
 from gatewright.model.matrix import Matrix
@@ -31,6 +32,7 @@ class XorBound(CostBound):
 
 def bound_xor(
     matrix: MatrixSource,
+    output: FilePath | None = None,
     *,
     poly: int | str | None = None,
     engine: str | None = None,
@@ -43,6 +45,8 @@ def bound_xor(
 
     Parameters
     ----------
+    output
+        Where to write the best circuit.
     engine
         ``search``, ``sat`` or ``smt``. The default is ``sat`` for a proof or a wide matrix, else ``search``.
     proof
@@ -56,9 +60,11 @@ def bound_xor(
         If two engines disagree.
     """
     budget = start(budget)
+    if output is not None:
+        check_output_path(output)
     loaded = load_matrix(matrix, poly=poly)
     problem = xor_problem(loaded, max_depth)
-    engine = _engine(engine, problem, proof)
+    engine = _engine(engine and engine.lower(), problem, proof)
     found = minimise(problem, "local", budget.portion(0.5), quick=True).splits
     # A proof must cover its bound, so it starts from what the formula itself sees at once.
     interval = Interval(problem.lower_bound if proof is None else len(problem.targets), len(found), found)
@@ -71,9 +77,13 @@ def bound_xor(
     trusts = _trusts(engine, problem, interval.lower) if proof is None else PROOF_TRUSTS
     path = None if proof is None else Path(proof)
     result = XorBound(interval.lower, interval.upper, circuit, engine, trusts, proof=path, reason=reason)
-    if not cross_check:
-        return result
-    return cross_checked(result, {name: partial(_ask, name, loaded, problem) for name in ENGINES}, budget)
+    if cross_check:
+        result = cross_checked(
+            result, {name: partial(_ask, name, loaded, problem) for name in ENGINES}, budget
+        )
+    if output is not None:
+        write_circuit(circuit, output)
+    return result
 
 
 def _ask(engine: str, matrix: Matrix, problem: XorProblem, gates: int, budget: Budget) -> Answer:

@@ -79,7 +79,7 @@ def linear(
     >>> linear(constant=0x68, poly=0x11B, max_depth=3).xor_count
     14
     """
-    budget = start(budget)
+    budget, method = start(budget), method.lower()
     if output is not None:
         check_output_path(output)
     loaded = _operand(matrix, constant, poly)

@@ -99,16 +99,11 @@ def _outcome(result: "Bound", at: int | None) -> Outcome:
 
 def _matrix(arguments: Namespace, budget: Budget) -> Outcome:
     from gatewright.api.bound_xor import bound_xor
-    from gatewright.model.formats.circuits import check_output_path, write_circuit
 
     options = _given(arguments, _MATRIX_OPTIONS, _SBOX_OPTIONS, "a matrix")
     if len(arguments.operands) > 1 or arguments.list:
         raise InputError("the metric xor takes one matrix, not a list")
-    if arguments.output is not None:
-        check_output_path(arguments.output)
-    result = bound_xor(arguments.operands[0], **options, budget=budget)
-    if arguments.output is not None:
-        write_circuit(result.circuit, arguments.output)
+    result = bound_xor(arguments.operands[0], arguments.output, **options, budget=budget)
     report = {"name": result.circuit.name, "metric": "xor"}
     report |= {key: getattr(result, key) for key in ("lower", "upper", "optimal", "engine")}
     lines = [f"{result.circuit.name}: XOR count {_interval(result.lower, result.upper)}"]
