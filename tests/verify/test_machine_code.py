@@ -3,6 +3,7 @@
 import random
 import re
 from functools import cache
+from itertools import islice
 
 import pytest
 from masked_code import ARM_TARGETS
@@ -18,7 +19,7 @@ from gatewright.model.gadget import Model, Property
 from gatewright.model.matrix import Matrix
 from gatewright.runtime.assembler import build_text
 from gatewright.runtime.budget import Budget
-from gatewright.verify.machine import routine
+from gatewright.verify.machine import function, routine
 from gatewright.verify.machine.direct import check_lane
 from gatewright.verify.machine.lifter import Machine
 from gatewright.verify.machine.routine import Specification, check_routine
@@ -201,6 +202,39 @@ def test_a_fault_on_one_input_in_one_lane_is_found():
     )
 
 
+@pytest.mark.parametrize("line", ["eor r3, #0x100", "and r2, r3, #0x100; eor r3, r3, r2, lsl #1"])
+def test_a_fault_in_one_high_lane_is_found(line):
+    text = f"ldr r3, [r1]; {line}; str r3, [r0]; ldr r3, [r1, #4]; str r3, [r0, #4]; bx lr\n"
+    claimed = specification(Builder(1).build([0]), 2, 0, "standard", wipes=False)
+    assert failures(HEAD + text, claimed) == {"function": "refuted"}
+
+
+@pytest.mark.parametrize("lanes", [16, 32])
+def test_no_mutant_with_a_wrong_function_is_unmasked_to_the_right_one(lanes, monkeypatch):
+    monkeypatch.setattr("gatewright.verify.machine.lifter.MAX_INSTRUCTIONS", 1)
+    text, claimed = generated(model="standard", lanes=lanes)
+    rng, verdicts = random.Random(2), set()
+    for image, entry in built(islice(mutants(text, rng), 60)):
+        machine = Machine(image, entry, claimed.interface)
+        if routine.run_or_fail(machine, BUDGET) or routine._missing_output(machine):
+            continue
+        outputs, products = routine.outputs_of(machine), routine.find_products(machine.terms, 2)
+        verdict = function.check_function(machine, outputs, products, claimed.reference, BUDGET).verdict
+        assert verdict == function._check_uncut(machine, outputs, claimed.reference, BUDGET).verdict
+        verdicts.add(verdict)
+    assert verdicts == {"proved", "refuted"}
+
+
+def built(versions):
+    """One image for all the versions, and the entry of each."""
+    renamed = [
+        re.sub(r"(?<![\w.])f\b|(?<=\.L)f|(?<=text\.)f", f"f{n}", each) for n, each in enumerate(versions)
+    ]
+    # Thumb-2 assembles every mutant, also those that the smaller processor has no encoding for.
+    image = build_text("".join(renamed).replace("cortex-m0", "cortex-m4"), "cortex-m4")
+    return [(image, image.entry(f"f{number}")) for number in range(len(renamed))]
+
+
 def mutants(text, rng):
     """Lines inside the routine, dropped, swapped with the next, or with one register changed."""
     lines = text.split("\n")
@@ -217,16 +251,9 @@ def mutants(text, rng):
 def test_whatever_the_local_rules_prove_the_direct_check_confirms(settings, monkeypatch):
     monkeypatch.setattr("gatewright.verify.machine.lifter.MAX_INSTRUCTIONS", 1)
     text, claimed = generated(**settings)
-    source = mutants(text, random.Random(1))
-    versions = [text, *(next(source) for _ in range(60))]
-    renamed = [
-        re.sub(r"(?<![\w.])f\b|(?<=\.L)f|(?<=text\.)f", f"f{n}", each) for n, each in enumerate(versions)
-    ]
-    # Thumb-2 assembles every mutant, also those that the smaller processor has no encoding for.
-    image = build_text("".join(renamed).replace("cortex-m0", "cortex-m4"), "cortex-m4")
-    proved = 0
-    for number in range(len(versions)):
-        machine = Machine(image, image.entry(f"f{number}"), claimed.interface)
+    versions, proved = [text, *islice(mutants(text, random.Random(1)), 60)], 0
+    for number, (image, entry) in enumerate(built(versions)):
+        machine = Machine(image, entry, claimed.interface)
         if routine.run_or_fail(machine, BUDGET) or routine._missing_output(machine):
             continue
         outputs = routine.outputs_of(machine)

@@ -1,12 +1,7 @@
-"""The function of a routine, for all sharings and all random words.
+"""The function of a routine, for all sharings and all random words, compared with the claim in each lane."""
 
-With the multiplications as cuts, each factor and each output is linear in the words of earlier sharings. If
-the sum of its shares takes all shares of each alike, it is linear in their secrets. That leaves an unmasked
-circuit, which is compared with the claim in each lane.
-"""
-
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import or_, xor
 from typing import NamedTuple
@@ -20,16 +15,13 @@ from gatewright.verify.equivalence.prove import prove_equal
 from gatewright.verify.machine.lanes import build_bits, needed_bits
 from gatewright.verify.machine.products import Product
 from gatewright.verify.machine.state import Interface, State
-from gatewright.verify.machine.terms import LEAVES, WORD, Bits, Kind, Term, Terms, cone, rotated
+from gatewright.verify.machine.terms import LEAVES, WORD, Kind, Terms, cone
+from gatewright.verify.machine.unmasking import NotLinearError, Sharings, unmask
 from gatewright.verify.verdict import Verdict
 
 _TRIALS = 16
 # Without cuts, a routine of up to this many terms is compared as it is.
 _MAX_UNCUT_TERMS = 4000
-
-#: The sum of (word rotated by an amount) & mask. The word None is all ones.
-_Form = dict[tuple[Term | None, int], int]
-Sharings = Sequence[Sequence[Term]]
 
 
 class Computation(NamedTuple):
@@ -39,16 +31,12 @@ class Computation(NamedTuple):
     witness: Mapping[str, Mapping[int, int]] | None = None
 
 
-class _NotLinearError(Exception):
-    pass
-
-
 def check_function(
     state: State, outputs: Sharings, products: Sequence[Product], reference: Circuit, budget: Budget
 ) -> Computation:
     try:
-        unmasked, plain_outputs = _unmask(state, outputs, products)
-    except _NotLinearError:
+        unmasked, plain_outputs = unmask(state, outputs, products)
+    except NotLinearError:
         return _check_uncut(state, outputs, reference, budget)
     result = _compare(unmasked, plain_outputs, state.interface._replace(shares=1), reference, budget)
     if isinstance(result, Computation):
@@ -80,64 +68,11 @@ def _check_uncut(state: State, outputs: Sharings, reference: Circuit, budget: Bu
     return result
 
 
-def _unmask(state: State, outputs: Sharings, products: Sequence[Product]) -> tuple[Terms, Sharings]:
-    """The same function on one share."""
-    shares, plain = state.interface.shares, Terms()
-    #: The sharing that each word belongs to, and the secret of each sharing.
-    owners = {term: term.number // shares for term in state.terms.all if term.kind is Kind.INPUT}
-    secrets: dict[int, Bits] = {bit: plain.leaf(Kind.INPUT, bit) for bit in range(state.interface.inputs)}
-    owners |= {term: ~number for number, product in enumerate(products) for term in product.c}
-    sharings = [*outputs, *(side for product in products for side in (product.a, product.b))]
-    forms: dict[Term, _Form] = {}
-    for term in cone((term for sharing in sharings for term in sharing), owners):
-        forms[term] = {(term, 0): WORD} if term in owners else _form(term, forms)
-
-    def secret(sharing: Sequence[Term]) -> Bits:
-        total = _sum(forms[term] for term in sharing)
-        result: Bits = total.pop((None, 0), 0)
-        counts = Counter((owners[word], turn, mask) for (word, turn), mask in total.items() if word)
-        for (owner, turn, mask), count in sorted(counts.items()):
-            if count != shares or owner not in secrets:
-                raise _NotLinearError
-            result = plain.combine(
-                Kind.XOR, result, plain.combine(Kind.AND, plain.rotate(secrets[owner], turn), mask)
-            )
-        return result
-
-    for number, product in enumerate(products):
-        secrets[~number] = plain.combine(Kind.AND, secret(product.a), secret(product.b))
-    if any(_support(forms[term]) >> state.interface.lanes for sharing in outputs for term in sharing):
-        raise _NotLinearError
-    return plain, [[plain.term(secret(sharing))] for sharing in outputs]
-
-
-def _form(term: Term, forms: Mapping[Term, _Form]) -> _Form:
-    operands = [forms[operand] for operand in term.operands]
-    if term.kind is Kind.CONSTANT:
-        return _sum([{(None, 0): term.number}])
-    if term.kind is Kind.ROTATE:
-        return {
-            (word, (turn + term.number) % 32 if word else 0): rotated(mask, term.number)
-            for (word, turn), mask in operands[0].items()
-        }
-    if term.kind is Kind.XOR or (term.kind is Kind.OR and not _support(operands[0]) & _support(operands[1])):
-        return _sum(operands)
-    for constant in term.operands if term.kind is Kind.AND else ():
-        if constant.kind is Kind.CONSTANT:
-            return _sum([{key: mask & constant.number for key, mask in forms[term.other(constant)].items()}])
-    raise _NotLinearError
-
-
-def _sum(forms: Iterable[_Form]) -> _Form:
-    total: _Form = defaultdict(int)
-    for form in forms:
-        for key, mask in form.items():
-            total[key] ^= mask
-    return {key: mask for key, mask in total.items() if mask}
-
-
-def _support(form: _Form) -> int:
-    return reduce(or_, form.values(), 0)
+def _distinct_lanes(outputs: Sharings, lanes: int) -> int:
+    """The first lane stands for all if no bit changes its lane, and every constant is alike in all."""
+    terms = cone(term for sharing in outputs for term in sharing)
+    constants = {term.number for term in terms if term.kind is Kind.CONSTANT}
+    return 1 if constants <= {0, WORD} and all(term.kind is not Kind.ROTATE for term in terms) else lanes
 
 
 def _compare(
@@ -146,7 +81,7 @@ def _compare(
     """Compare each lane with the reference. If one differs, return the words that show it."""
     shares, proved = interface.shares, set()
     inputs = [terms.leaf(Kind.INPUT, number) for number in range(interface.inputs * shares)]
-    for lane in range(interface.lanes):
+    for lane in range(_distinct_lanes(outputs, interface.lanes)):
         budget.check()
         bits = needed_bits((term, lane) for sharing in outputs for term in sharing)
         leaves = list(
