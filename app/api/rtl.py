@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from gatewright.api.certify import Certificate, certify
 from gatewright.api.manifest import DEFAULT_NAME, MAX_MANIFEST_BYTES, VERSION
 from gatewright.api.rtl_counts import GateCounts, count_gates
-from gatewright.api.rtl_simulation import Simulation, simulate_core, simulate_kdf, standard_batches
+from gatewright.api.rtl_simulation import (
+    Simulation,
+    simulate_core,
+    simulate_kdf,
+    standard_batches,
+    timed_batches,
+)
 from gatewright.model.formats.upwb_vectors import read_vectors
 from gatewright.model.formats.verilog_writer import KEYWORDS
 from gatewright.model.upwb_ciphers import KEY_BYTES
@@ -131,6 +137,13 @@ def rtl(
     sound = simulation is None or bool(simulation)
     written = _write(Path(output), files) if output is not None and sound else ()
     return RtlResult(name, verilog, counts, proved, plan.unproved, simulation, written)
+
+
+def core_cycles(budget: Budget | None = None) -> Simulation:
+    """Simulate one full batch of each cipher and direction on a new core. Nothing is proved or written."""
+    budget, unit = start(budget), "upwb"
+    _check_request(unit, unit, {}, simulate=True, vectors=None)
+    return simulate_core(_generated(unit, unit, {}, budget)[0], unit, timed_batches(budget), budget)
 
 
 def _check_request(

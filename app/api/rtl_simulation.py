@@ -95,6 +95,10 @@ def standard_batches(vectors: Sequence[Vector], budget: Budget) -> Iterator[Batc
         yield Batch(f"vector {name}", cipher, True, None, [ciphertext], [plaintext])
 
 
+def timed_batches(budget: Budget) -> list[Batch]:
+    return [batch for batch in standard_batches((), budget) if not batch.stalls]
+
+
 def simulate_core(verilog: str, top: str, batches: Sequence[Batch], budget: Budget) -> Simulation:
     runs: list[list[Batch]] = []
     for batch in batches:

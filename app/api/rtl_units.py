@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from gatewright.api.linear import linear
@@ -50,6 +51,7 @@ def new_library(name: str, budget: Budget, share: float) -> Library:
         portion = budget.portion(share)
         return linear(matrix, max_depth=max_depth, arrivals=arrivals, method=method, budget=portion).circuit
 
+    @cache
     def find_sbox(sbox: SBox) -> Circuit:
         return synth(sbox, method="structure", effort=_SBOX_EFFORT, budget=budget.portion(share)).circuit
 

@@ -8,7 +8,7 @@ from typing import Any
 from gatewright.api.bound_xor import bound_xor
 from gatewright.api.info import info
 from gatewright.api.linear import linear
-from gatewright.api.rtl import rtl
+from gatewright.api.rtl import core_cycles, rtl
 from gatewright.benchmarks.lab import Lab
 from gatewright.benchmarks.papers.table import Row, Table, not_comparable, printed_rows, recomputed, searched
 from gatewright.benchmarks.upwb import UNITS, paper_cycles
@@ -36,7 +36,7 @@ def gate_counts(budget: Budget, unit: str, **options: Any) -> dict[str, int]:
 def batch_cycles(budget: Budget) -> dict[str, int] | str:
     """The simulated cycles for each cipher and direction, or why they cannot be measured."""
     try:
-        simulation = rtl("upwb", simulate=True, budget=budget).simulation
+        simulation = core_cycles(budget)
     except ToolError as error:
         return str(error)
     if not simulation:

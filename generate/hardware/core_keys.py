@@ -44,10 +44,9 @@ def key_derivation(library: Library) -> Part:
 
 
 def _aes_round_key(library: Library, unit: Unit, key: Bits, start: Bits, step: Bits, number: Bits) -> Bits:
-    current, sbox = unit.register("aes_key", BLOCK_BITS), library.sbox("sbox", aes_sbox())
+    current, sboxes = unit.register("aes_key", BLOCK_BITS), library.sboxes("key_sboxes", aes_sbox(), 4)
     constant = Selector(unit, "rcon", number[:4]).number([AES_FIELD.power(2, i) for i in range(AES_ROUNDS)])
-    last = slices(current[-32:].rotate_right(8), 8)
-    words = [Cat(unit.apply(f"sbox{i}", sbox, octet) for i, octet in enumerate(last)) ^ constant]
+    words = [unit.apply("sboxes", sboxes, current[-32:].rotate_right(8)) ^ constant]
     for i, word in enumerate(slices(current, 32)):
         words.append(unit.wire(f"aes_word{i}", words[-1] ^ word))
     unit.update(current, Mux(start, key, Cat(words[1:])), when=start | step)

@@ -19,17 +19,17 @@ def inner_round(library: Library, role: str | None = None) -> Part:
     )
 
     def substituted(role: str, block: Bits, inverse: bool) -> Bits:
-        sbox, octets = library.sbox(role, aes_sbox(inverse)), slices(block, 8)
+        octets = slices(block, 8)
         shifted = Mux(shifts_rows, Cat(octets[source] for source in row_shift(inverse)), block)
         # S-boxes that are not needed see a constant, and do not switch.
         inputs = unit.wire(f"{role}_inputs", gated(shifted, (decrypt if inverse else ~decrypt) & ~is_arx))
-        return Cat(unit.apply(f"{role}{i}", sbox, octet) for i, octet in enumerate(slices(inputs, 8)))
+        return unit.apply(role, library.sboxes(role, aes_sbox(inverse), len(octets)), inputs)
 
-    unmixed = unit.wire("unmixed", Mux(decrypt, keyed, substituted("sbox", keyed, False)))
+    unmixed = unit.wire("unmixed", Mux(decrypt, keyed, substituted("sboxes", keyed, False)))
     size = kinds.number([k.mix_width // 8 - 1 if k.mix_width > 8 else None for k in Round], 2)
     mixed = unit.apply("mix", mixcolumns, unmixed, size=size, inverse=decrypt)
     middle = unit.wire("middle", Mux(kinds.flag([k.mix_width > 8 for k in Round]), mixed, unmixed))
-    spn = Mux(decrypt, substituted("inverse_sbox", middle, True), middle)
+    spn = Mux(decrypt, substituted("inverse_sboxes", middle, True), middle)
     arx = Cat(_arx(unit, f"arx{i}", word, decrypt) for i, word in enumerate(slices(keyed, 16)))
     unit.output("y", Mux(is_arx, arx, spn))
     return library.add(unit)

@@ -46,7 +46,8 @@ class Library:
     name: str
     find_linear: LinearSearch
     find_sbox: Callable[[SBox], Circuit]
-    _circuits: dict[str, Circuit] = field(default_factory=dict)
+    #: Each with the number of its copies.
+    _circuits: dict[str, tuple[Circuit, int]] = field(default_factory=dict)
     _described: list[str] = field(default_factory=list)
 
     def module_name(self, role: str | None) -> str:
@@ -61,8 +62,9 @@ class Library:
     ) -> Part:
         return self._circuit(role, lambda: self.find_linear(matrix, max_depth=max_depth, arrivals=arrivals))
 
-    def sbox(self, role: str, sbox: SBox) -> Part:
-        return self._circuit(role, lambda: self.find_sbox(sbox))
+    def sboxes(self, role: str, sbox: SBox, copies: int) -> Part:
+        """One module with the copies side by side."""
+        return self._circuit(role, lambda: self.find_sbox(sbox), copies)
 
     def add(self, unit: "Unit") -> Part:
         self._described.append(rtlil.convert(unit.module, unit.name, ports=unit.ports, emit_src=False))
@@ -70,17 +72,17 @@ class Library:
 
     def verilog(self, budget: Budget) -> str:
         texts = [
-            (write_verilog if name == self.name else function_module)(circuit)
-            for name, circuit in self._circuits.items()
+            write_verilog(circuit) if name == self.name else function_module(circuit, copies)
+            for name, (circuit, copies) in self._circuits.items()
         ]
         if self._described:
             texts.append(_LINT_OFF + self._converted(budget) + _LINT_ON)
         return "\n".join(texts)
 
-    def _circuit(self, role: str | None, find: Callable[[], Circuit]) -> Part:
+    def _circuit(self, role: str | None, find: Callable[[], Circuit], copies: int = 1) -> Part:
         if (name := self.module_name(role)) not in self._circuits:
-            self._circuits[name] = replace(find(), name=name)
-        return Part(name, {"y": len(self._circuits[name].outputs)})
+            self._circuits[name] = replace(find(), name=name), copies
+        return Part(name, {"y": copies * len(self._circuits[name][0].outputs)})
 
     def _converted(self, budget: Budget) -> str:
         with TemporaryDirectory() as temporary:

@@ -9,24 +9,36 @@ from textwrap import fill
 from gatewright.model.circuit import Circuit, Op
 from gatewright.model.formats.names import EXPRESSIONS, gate_names, summary
 
-_EXPRESSIONS = {**EXPRESSIONS, Op.ZERO: "1'b0", Op.ONE: "1'b1"}
 
+def function_module(circuit: Circuit, copies: int = 1) -> str:
+    """The module has the ports ``x`` and ``y``, in which the copies lie side by side.
 
-def function_module(circuit: Circuit) -> str:
-    """The module has the ports ``x`` and ``y``."""
-    inputs, outputs = f"[{circuit.input_count - 1}:0]", f"[{len(circuit.outputs) - 1}:0]"
-    gates = gate_names(circuit, ())
-    names = [*(f"v[{i}]" for i in range(circuit.input_count)), *gates]
-    assignments = [
-        f"{names[wire]} = {_EXPRESSIONS[op].format(*(names[operand] for operand in operands))};"
+    Each gate is one operation on a vector with a bit for each copy, which a simulator does in one step.
+    """
+    width = circuit.input_count
+    inputs, outputs = (f"[{copies * bits - 1}:0]" for bits in (width, len(circuit.outputs)))
+    expressions = {**EXPRESSIONS, Op.ZERO: f"{copies}'b0", Op.ONE: f"~{copies}'b0"}
+    names, assignments = [f"v[{bit}]" for bit in range(width)], []
+    if copies > 1:
+        names = [f"v{bit}" for bit in range(width)]
+        for bit, name in enumerate(names):
+            selected = ", ".join(f"v[{copy * width + bit}]" for copy in reversed(range(copies)))
+            assignments.append(f"{name} = {{{selected}}};")
+    names += gate_names(circuit, ())
+    assignments += [
+        f"{names[wire]} = {expressions[op].format(*(names[operand] for operand in operands))};"
         for wire, (op, operands, _) in circuit.wires()
     ]
-    result = ", ".join(names[wire] for wire in reversed(circuit.outputs))
+    lanes, declared = (
+        ([f"[{copy}]" for copy in range(copies)], names) if copies > 1 else ([""], names[width:])
+    )
+    result = ", ".join(names[wire] + lane for lane in reversed(lanes) for wire in reversed(circuit.outputs))
+    kind = f"reg [{copies - 1}:0]" if copies > 1 else "reg"
     lines = [
-        f"// {summary(circuit)}",
+        f"// {summary(circuit)}" + f" There are {copies} copies." * (copies > 1),
         f"module {circuit.name} (input wire {inputs} x, output wire {outputs} y);",
         f"    function {outputs} gates(input {inputs} v);",
-        *([_indented(f"reg {', '.join(gates)};", 2)] if gates else []),
+        *([_indented(f"{kind} {', '.join(declared)};", 2)] if declared else []),
         "        begin",
         *(_indented(line, 3) for line in [*assignments, f"gates = {{{result}}};"]),
         "        end",
