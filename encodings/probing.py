@@ -1,6 +1,6 @@
 """A formula that has a model if some set of probes breaks a masking property.
 
-A model need not be an attack. The argument that every attack gives a model is in docs/check.md.
+A model need not be an attack. The argument that every attack gives a model is in docs/mask-proofs.md.
 """
 
 from collections.abc import Container, Iterable, Sequence

@@ -1,6 +1,7 @@
 """A proof of SNI at every order, for gadgets that treat each pair of shares on its own, as ISW does.
 
-The conditions are checked on the gates. The argument that they suffice is in docs/check.md, in these words:
+The conditions are checked on the gates. The argument that they suffice is in docs/mask-proofs.md, in the
+words below.
 
 operand
     An input share or, after CommonShares, one of its values. It has a share index, and belongs to a *group*
