@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from gatewright.api.certify import certify
 from gatewright.api.mask import mask
 from gatewright.api.synth import synth
 from gatewright.benchmarks.synthesis import random_permutation
+from gatewright.benchmarks.timing import publish
 from gatewright.model.circuit import Circuit
 from gatewright.runtime.budget import Budget
 
@@ -97,7 +97,4 @@ def measure() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    frame = measure()
-    Path("results").mkdir(exist_ok=True)
-    frame.to_csv("results/masked_code.csv", index=False)
-    print(frame.to_string(index=False))
+    publish(measure(), "masked_code")

@@ -12,6 +12,7 @@ import pandas as pd
 from gatewright.api.check import check
 from gatewright.api.gadget import gadget
 from gatewright.api.synth import synth
+from gatewright.benchmarks.timing import publish
 from gatewright.model.formats.gadgets import write_gadget
 from gatewright.model.gadget import Gadget
 from gatewright.model.gadget_builder import GadgetBuilder
@@ -105,7 +106,4 @@ def measure() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    frame = measure()
-    Path("results").mkdir(exist_ok=True)
-    frame.to_csv("results/masking.csv", index=False)
-    print(frame.to_string(index=False))
+    publish(measure(), "masking")

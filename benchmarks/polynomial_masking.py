@@ -1,11 +1,11 @@
 """Operations for each S-box in the polynomial schemes, and the CPU time to build, print and prove a layer."""
 
 import time
-from pathlib import Path
 
 import pandas as pd
 
 from gatewright.api.mask_polynomial import mask_polynomial
+from gatewright.benchmarks.timing import publish
 from gatewright.runtime.budget import Budget
 
 #: The scheme, the S-box, the number of boxes, and the numbers of shares.
@@ -43,7 +43,4 @@ def measure() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    frame = measure()
-    Path("results").mkdir(exist_ok=True)
-    frame.to_csv("results/polynomial_masking.csv", index=False)
-    print(frame.to_string(index=False))
+    publish(measure(), "polynomial_masking")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from gatewright.runtime.errors import InternalError
 from gatewright.runtime.files import write_atomically
 
 GATEWRIGHT = (sys.executable, "-P", "-m", "gatewright")
@@ -55,6 +56,16 @@ def time_process(
         )
         status, wall, cpu, peak = json.load(report)
     return Timing(status, run.stdout, run.stderr, wall, cpu, peak // _RSS_UNITS_PER_MEGABYTE)
+
+
+def time_command(*arguments: object) -> Timing:
+    """One successful run of the command line, with one job. Its time includes that of Yosys."""
+    timing = time_process([*GATEWRIGHT, *arguments, "--jobs", 1])
+    if timing.status:
+        raise InternalError(
+            f"{arguments} ended with status {timing.status}: {timing.output}{timing.messages}"
+        )
+    return timing
 
 
 def publish(frame: pd.DataFrame, name: str) -> None:

@@ -1,17 +1,18 @@
 """The UpWB units: gates, depth and time to prove, and the simulated cycles of the core beside Table 4."""
 
-import os
+import json
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from gatewright.api.certify import certify
 from gatewright.api.rtl import UnitOptions, rtl
+from gatewright.api.rtl_counts import GateCounts
 from gatewright.benchmarks.papers.table import printed_rows
+from gatewright.benchmarks.timing import publish, time_command
 from gatewright.model.upwb_rounds import MIX_WIDTHS
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InternalError
@@ -34,26 +35,22 @@ def paper_cycles() -> dict[tuple[str, bool], int]:
 
 
 def measure_units(units: Sequence[tuple[str, UnitOptions]] = UNITS) -> pd.DataFrame:
-    rows, budget = [], Budget(jobs=1)
+    rows = []
     for unit, options in units:
+        flags = [
+            f"--{key}" if value is True else f"--{key}={value}" for key, value in options.items() if value
+        ]
         with TemporaryDirectory() as folder:
-            started = _cpu_seconds()
-            counts = rtl(unit, folder, budget=budget, **options).counts
-            generated = _cpu_seconds()
-            verdict = certify(folder, budget=budget).verdict
-            seconds = {
-                "rtl_cpu_seconds": generated - started,
-                "certify_cpu_seconds": _cpu_seconds() - generated,
-            }
-        described = " ".join(f"{key}={value}" for key, value in options.items())
+            generated = time_command("rtl", unit, *flags, "-o", folder, "--json")
+            certified = time_command("certify", folder)
+        report = json.loads(generated.output)
         rows.append(
             {
                 "unit": unit,
-                "options": described,
-                "gate_count": counts.gate_count,
-                **asdict(counts),
-                "verdict": verdict,
-                **seconds,
+                "options": " ".join(flags),
+                **{key: report[key] for key in ("gate_count", *(field.name for field in fields(GateCounts)))},
+                "rtl_cpu_seconds": generated.cpu_s,
+                "certify_cpu_seconds": certified.cpu_s,
             }
         )
     return pd.DataFrame(rows).round(1)
@@ -69,11 +66,6 @@ def measure_cycles(vectors: Path | None = None, budget: Budget | None = None) ->
     return frame.assign(paper=pd.array(paper, "Int64"), blocks_tested_in_all=simulation.cases)
 
 
-def _cpu_seconds() -> float:
-    """Of this process and of Yosys."""
-    return sum(os.times()[:4])
-
-
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=("units", "cycles"))
@@ -84,6 +76,4 @@ if __name__ == "__main__":
         table = measure_units()
     else:
         table = measure_cycles(arguments.vectors, Budget(jobs=arguments.jobs))
-    Path("results").mkdir(exist_ok=True)
-    table.to_csv(f"results/upwb_{arguments.table}.csv", index=False)
-    print(table.to_string(index=False))
+    publish(table, f"upwb_{arguments.table}")

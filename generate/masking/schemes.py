@@ -7,9 +7,8 @@ from gatewright.generate.masking.generic_schemes import evaluate_crv, evaluate_d
 from gatewright.generate.masking.loops import Program
 from gatewright.generate.masking.plans import Plan, Value
 from gatewright.generate.masking.power_schemes import evaluate_power_map
-from gatewright.generate.masking.unroll import unroll
 from gatewright.model.field import Field
-from gatewright.model.gadget import Gadget, check_share_count
+from gatewright.model.gadget import check_share_count
 from gatewright.model.sbox import SBox
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
@@ -76,8 +75,3 @@ def plan_scheme(name: str, sbox: SBox, shares: int, boxes: int, budget: Budget) 
     if name == "gps" and (sbox.inputs, sbox.outputs) == _DES_SHAPE and sbox.degree > 2:
         name = "gps-des"
     return plan.finish(name.replace("-", "_"), SCHEMES[name].evaluate(plan, sbox, budget))
-
-
-def build_scheme(name: str, sbox: SBox, shares: int, boxes: int, budget: Budget) -> Gadget:
-    """The gadget of `plan_scheme`. Nothing is proved here."""
-    return unroll(plan_scheme(name, sbox, shares, boxes, budget))

@@ -11,7 +11,7 @@ import pytest
 from gatewright.api.check import check
 from gatewright.api.mask_polynomial import mask_polynomial
 from gatewright.generate.masking.plans import Plan, Value
-from gatewright.generate.masking.schemes import SCHEMES, build_scheme, plan_scheme
+from gatewright.generate.masking.schemes import SCHEMES, plan_scheme
 from gatewright.generate.masking.unroll import unroll
 from gatewright.generate.software.polynomial_c import format_c
 from gatewright.generate.software.polynomial_c_field import FieldCode
@@ -179,7 +179,7 @@ def test_cgpz_table_1(sbox, scheme, boxes, expected):
 
 @pytest.mark.parametrize("scheme", ["rp10", "common-shares", "gps", "gps-common-shares"])
 def test_the_aes_schemes_are_sni_at_a_high_order(scheme):
-    layer = build_scheme(scheme, load_sbox("aes"), 13, 2, Budget())
+    layer = unroll(plan_scheme(scheme, load_sbox("aes"), 13, 2, Budget()))
     assert check(layer, "sni", per_output=True, computes="aes").verdict
 
 

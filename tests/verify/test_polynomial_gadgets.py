@@ -9,7 +9,8 @@ from random_gadgets import GF4, mutate
 
 from gatewright.api.check import check
 from gatewright.api.gadget import gadget
-from gatewright.generate.masking.schemes import build_scheme
+from gatewright.generate.masking.schemes import plan_scheme
+from gatewright.generate.masking.unroll import unroll
 from gatewright.model.circuit import Op
 from gatewright.model.field import Field
 from gatewright.model.formats.gadget_functions import function_of, function_of_equations
@@ -64,7 +65,7 @@ def test_many_operands_hold_directly(name, shares):
     [("common-shares", "aes"), ("gps-common-shares", "aes"), ("crv-common-shares", "present")],
 )
 def test_a_direct_check_agrees_that_a_layer_is_pini(scheme, sbox):
-    layer = build_scheme(scheme, load_sbox(sbox), 3, 2, Budget())
+    layer = unroll(plan_scheme(scheme, load_sbox(sbox), 3, 2, Budget()))
     assert check(layer, "pini", method="direct").verdict
     assert check(layer, "pini", method="composition").verdict
 
@@ -213,7 +214,7 @@ def test_the_proof_on_words_agrees_with_that_on_bits():
 
 def test_no_mutant_of_a_layer_with_a_wrong_function_is_proved():
     rng, table = random.Random(5), SBox([0, 1, 3, 6, 7, 4, 5, 2])
-    layer, wrong = build_scheme("crv-common-shares", table, 3, 2, Budget()), 0
+    layer, wrong = unroll(plan_scheme("crv-common-shares", table, 3, 2, Budget())), 0
     claim = function_of(table, layer)
     for _ in range(150):
         mutant = mutate(rng, layer)
@@ -226,7 +227,7 @@ def test_no_mutant_of_a_layer_with_a_wrong_function_is_proved():
 
 def test_a_layer_is_compared_with_the_table_in_every_box():
     aes = load_sbox("aes")
-    layer = build_scheme("common-shares", aes, 2, 4, Budget())
+    layer = unroll(plan_scheme("common-shares", aes, 2, 4, Budget()))
     almost = SBox([*aes.table[:-1], aes.table[-1] ^ 0x80])
     assert check(layer, "pini", computes=aes).verdict
     assert check(layer, "pini", computes=almost).function is Verdict.REFUTED
