@@ -153,6 +153,20 @@ def test_code_that_depends_on_its_address_is_unknown(tmp_path, lines):
     assert result.verdict == "unknown", result.summary
 
 
+@pytest.mark.parametrize(
+    ("after", "verdict"),
+    [
+        ("mov ip, #0", "proved"),
+        ("nop", "refuted"),
+        ("ldr ip, [r1, #4]; mov ip, #0", "refuted"),
+        ("str ip, [r0]", "unknown"),
+    ],
+)
+def test_a_share_in_r12_may_or_may_not_survive_a_call(tmp_path, after, verdict):
+    call = f"ldr ip, [r1]; {CLEAR_BUS}; mov r2, lr; bl more; mov lr, r2"
+    assert outcome(tmp_path, f"{COPY}; {CLEAR_BUS}; {call}; {after}; {CLEAR_BUS}{DATA}").verdict == verdict
+
+
 def test_a_call_of_a_missing_function_is_named(tmp_path):
     with pytest.raises(InputError, match="undefined symbol: elsewhere"):
         outcome(tmp_path, "bl elsewhere")

@@ -125,7 +125,7 @@ class Machine(State):
             return operand.number & WORD
         if operand.register == PC:
             raise self._unknown()
-        word = self.registers[operand.register]
+        word = self.read(operand.register)
         return (
             word if operand.amount is None else self._shift(operand.shift, word, self._read(operand.amount))
         )
@@ -245,7 +245,7 @@ class Machine(State):
 
     def _transfer(self, name: str, transfer: Transfer) -> None:
         registers, before, after = transfer.registers, transfer.before, transfer.after
-        base = self._literal_base() if transfer.base == PC else self.registers[transfer.base]
+        base = self._literal_base() if transfer.base == PC else self.read(transfer.base)
         first = self._sum(base, self._read(before), before.negative)
         moved = None if after is None else self._sum(base, self._read(after), after.negative)
         addresses = [first, *(self._sum(first, 4 * count) for count in range(1, len(registers)))]
@@ -290,7 +290,7 @@ class Machine(State):
         if relocation is None:
             return self.placement.relative(address | self._thumb, place)
         # The linker may send a long branch through a veneer, which is free to use this register.
-        self.write(_VENEER_REGISTER, None)
+        self.doubtful.add(_VENEER_REGISTER)
         return branch_target(relocation, _signed(address - place), self._thumb)
 
     def _in_this_state(self, word: Word) -> Word:

@@ -54,6 +54,8 @@ class State:
         for number in SAVED_REGISTERS:
             self.registers[number] = Pointer(f"r{number}")
         self.registers[SP], self.registers[LR] = Pointer("stack"), RETURN
+        #: Registers that may have been overwritten with something public. A share may also still be there.
+        self.doubtful: set[int] = set()
         self.memory: dict[Pointer, Word] = {}
         self.sizes = {
             "in": 4 * interface.inputs * interface.shares,
@@ -72,7 +74,15 @@ class State:
             if isinstance(old, Term) and old is not new:
                 self.leakage.overwrites.setdefault((old, new), self.instruction)
 
+    def read(self, register: int) -> Word:
+        if register not in self.doubtful:
+            return self.registers[register]
+        if isinstance(self.registers[register], Term):
+            raise UndecidedError(f"{self.instruction} reads r{register}, which a linker's veneer may change")
+        return None
+
     def write(self, register: int, word: Word) -> None:
+        self.doubtful.discard(register)
         if register == SP:
             self._move_stack(word)
         self._observe(self.registers[register], word)
