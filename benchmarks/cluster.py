@@ -45,7 +45,7 @@ def _warm_up(budget: Budget) -> None:
 
 _JOBS: Mapping[str, Callable[[Budget], object]] = {
     "synth, 24 random 8-bit S-boxes": partial(_batch, 24),
-    "bound, 60 random 5-bit S-boxes": partial(_list, 60),
+    "bound, 200 random 5-bit S-boxes": partial(_list, 200),
     "refute 9 ANDs for the 6-bit APN permutation, search": partial(_refute, "apn_6", 9, "search"),
     "refute 8 ANDs for the 6-bit APN permutation, sat": partial(_refute, "apn_6", 8, "sat"),
     "refute 8 ANDs for GF(32) inversion, search": partial(_refute, "gf32_inv", 8, "search"),
