@@ -25,6 +25,7 @@ from gatewright.api.bound_result import CostBound
 from gatewright.api.bound_table import table_row
 from gatewright.api.bound_xor import bound_xor
 from gatewright.api.certify import certify
+from gatewright.benchmarks.timing import publish
 from gatewright.model import catalogue
 from gatewright.model.formats.sbox_lists import load_sbox_list
 from gatewright.model.matrix import Matrix
@@ -221,9 +222,7 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=TABLES)
     name = parser.parse_args().table
-    frame = TABLES[name]()
-    frame.to_csv(Path("results", f"bounds_{name}.csv"), index=False)
-    print(frame.to_string(index=False))
+    publish(TABLES[name](), f"bounds_{name}")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
 """The cheapest chain of every cyclotomic class, by each engine, with the CPU time for all of them."""
 
 import time
-from pathlib import Path
 
 import pandas as pd
 
 from gatewright.api.chain import chain_classes
+from gatewright.benchmarks.timing import publish
 from gatewright.runtime.budget import Budget
 
 RUNS = [(bits, engine) for bits in (4, 6, 8) for engine in ("search", "sat", "smt")] + [(10, "search")]
@@ -23,7 +23,4 @@ def measure() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    frame = measure()
-    Path("results").mkdir(exist_ok=True)
-    frame.to_csv("results/chains.csv", index=False)
-    print(frame.groupby(["bits", "engine"]).max(numeric_only=True).to_string())
+    publish(measure(), "chains")

@@ -8,7 +8,6 @@ import random
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 
@@ -16,6 +15,7 @@ from gatewright.api.bound import bound
 from gatewright.api.bound_list import bound_list
 from gatewright.benchmarks.lab import Lab
 from gatewright.benchmarks.papers.goudarzi_rivain import synthesise
+from gatewright.benchmarks.timing import publish
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.cluster import on_cluster
 from gatewright.runtime.errors import InternalError
@@ -83,6 +83,4 @@ def measure() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    table = measure()
-    table.to_csv(Path("results", "cluster.csv"), index=False)
-    print(table.to_string(index=False))
+    publish(measure(), "cluster")

@@ -8,12 +8,12 @@ import sys
 import time
 from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 import pandas as pd
 
 from gatewright.api.bound_xor import XorBound, bound_xor
 from gatewright.api.linear import LinearResult, linear
+from gatewright.benchmarks.timing import publish
 from gatewright.model.formats.matrices import load_matrix
 from gatewright.model.matrix import Matrix
 from gatewright.runtime.budget import Budget
@@ -131,7 +131,6 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=tuple(RECORDS), choices=tuple(RECORDS), metavar="NAME")
     parser.add_argument("--time-limit", type=float)
     parser.add_argument("--jobs", type=int)
-    parser.add_argument("-o", "--output", type=Path, help="default: results/linear_TABLE.csv")
     arguments = parser.parse_args()
     # Load the kernels, or compile them, before any clock runs.
     for max_depth in (None, 3):
@@ -140,7 +139,7 @@ def main() -> None:
         frame = matrices(arguments.only, arguments.time_limit, arguments.jobs)
     else:
         frame = (constants if arguments.table == "constants" else methods)(arguments.jobs)
-    frame.to_csv(arguments.output or Path("results", f"linear_{arguments.table}.csv"), index=False)
+    publish(frame, f"linear_{arguments.table}")
 
 
 if __name__ == "__main__":
