@@ -102,6 +102,8 @@ def _claim(values: dict[str, Any], position: int, folder: Path) -> Claim:
         if not allowed:
             triggers = sorted({trigger for kind in _kinds() if key in kind.KEYS for trigger in kind.TRIGGERS})
             raise InputError(f"the key '{key}' has no effect without {' or '.join(triggers)}")
+        if re.search(r"(?<!\\)\\x00", repr(value)):
+            raise InputError(f"'{key}' holds a NUL character")
         if type(value) not in allowed:
             wanted = " or ".join(dict.fromkeys(_TYPE_NAMES.get(t, t.__name__) for t in allowed))
             raise InputError(f"'{key}' must be {wanted}, not {value!r:.60}")

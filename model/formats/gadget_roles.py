@@ -1,6 +1,7 @@
 """Turning a netlist into a gadget, by the roles of its ports."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -113,9 +114,9 @@ def _sharings(names: Sequence[str], labels: Sequence[str], side: str) -> list[Sh
         if label not in _WORDS:
             add_label(found, label, position)
     ports = [split_bit(name)[0] for name in names]
-    sharings, titles = sharings_of(found, side), []
+    sharings, titles, widths = sharings_of(found, side), [], Counter(ports)
     for secret, bits in sharings.items():
         port = ports[bits[0]]
-        whole = all(ports[bit] == port for bit in bits) and ports.count(port) == len(bits)
+        whole = all(ports[bit] == port for bit in bits) and widths[port] == len(bits)
         titles.append(port if whole else f"{side.removesuffix('put')}{secret}")
     return [Sharing(title, tuple(bits)) for title, bits in zip(distinct(titles), sharings.values())]

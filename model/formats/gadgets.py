@@ -14,7 +14,7 @@ from gatewright.runtime.files import MEGABYTE, FilePath, located, read_text, wri
 from gatewright.runtime.memory import collection_paused
 
 MAX_FILE_BYTES = 64 * MEGABYTE
-_NETLISTS = (".v", ".sv", ".vg", ".blif")
+_NETLISTS = (".v", ".sv", ".vg", ".vm", ".blif")
 
 
 def read_gadget(

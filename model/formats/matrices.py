@@ -64,8 +64,12 @@ def is_matrix(source: object, folder: FilePath | None = None) -> bool:
         return looks_like_matrix(text)
     if isinstance(source, list | tuple) or hasattr(source, "shape"):
         rows: Any = source
-        return len(rows) > 0 and all(isinstance(row, Iterable) and set(row) <= {0, 1} for row in rows)
+        return len(rows) > 0 and all(isinstance(row, Iterable) and all(map(_is_bit, row)) for row in rows)
     return isinstance(source, Matrix)
+
+
+def _is_bit(entry: object) -> bool:
+    return not isinstance(entry, Iterable) and entry in (0, 1)
 
 
 def _existing_file(source: FilePath, folder: FilePath | None) -> FilePath | None:
@@ -85,7 +89,7 @@ def _already_binary(matrix: Matrix, field: Field | None) -> Matrix:
 def _from_lists(lists: Iterable[Iterable[Any]], field: Field | None) -> Matrix:
     try:
         rows = [Row(line, [_cell(entry) for entry in row]) for line, row in enumerate(lists, 1)]
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError("a matrix is a list of rows, each a list of whole numbers") from error
     return matrix_of_rows(rows, field)
 

@@ -165,7 +165,7 @@ def _is_damaged_row(cells: Sequence[str], below: Sequence[str], binary: bool) ->
         return abs(len(cells[0]) - len(below[0])) <= 1 and 2 * bits > len(cells[0])
     entries = sum(cell in ("0", "1") if binary else cell[0].isdigit() for cell in cells)
     has_shape = -1 <= len(cells) - len(below) <= 2 and 2 * entries >= len(below) - 1
-    return has_shape and (entries > 1 or cells[0] in ("0", "1"))
+    return has_shape and entries > 0 and (entries > 1 or len(cells[0]) <= 3 or cells[0].startswith("#"))
 
 
 def _without_labels(rows: list[Row], binary: bool) -> list[Row]:

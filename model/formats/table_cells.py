@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -118,13 +119,24 @@ def _json_grid(text: str) -> Grid:
         raise InputError("invalid JSON: it is nested too deeply, or holds a huge number") from error
     keys = [key for key in _JSON_TABLE_KEYS if key in document]
     keys = keys or [key for key, value in document.items() if isinstance(value, list)]
-    place = re.search(rf'"{re.escape(keys[0])}"\s*:\s*', text, re.IGNORECASE) if len(keys) == 1 else None
-    if place is None or not isinstance(document[keys[0]], list | str):
+    if len(keys) != 1 or not isinstance(table := document[keys[0]], list | str):
         raise InputError('a JSON object must hold one list, under the key "table"')
-    _, end = json.JSONDecoder().raw_decode(text, place.end())
-    grid = find_grid("\n" * text.count("\n", 0, place.end()) + text[place.end() : end])
     outputs = document.get("outputs", document.get("m"))
+    if document.get("outputs") is not None and (outputs := Cell(str(outputs), 1).value(10)) is None:
+        raise InputError('"outputs" must be the number of output bits')
+    grid = find_grid(_as_written(text, keys[0], table))
     return replace(grid, outputs=outputs if isinstance(outputs, int) else None)
+
+
+def _as_written(text: str, key: str, value: object) -> str:
+    """A value of a JSON object, on its own lines so that messages can name them."""
+    if place := re.search(rf'"{re.escape(key)}"\s*:\s*', text, re.IGNORECASE):
+        with suppress(ValueError):
+            found, end = json.JSONDecoder().raw_decode(text, place.end())
+            # An inner object may have the same key.
+            if found == value:
+                return "\n" * text.count("\n", 0, place.end()) + text[place.end() : end]
+    return json.dumps(value)
 
 
 def _bracketed_grid(text: str) -> Grid | None:
@@ -189,18 +201,17 @@ def _assigned_grid(text: str) -> Grid | None:
 
 def _plain_grid(text: str) -> Grid:
     lines = [(number, line) for number, line in numbered_rows(text) if re.search(r"[^\W_]", line)]
+    if not lines:
+        raise InputError("there is no table here")
+    split = [_split_label(line, number) for number, line in lines]
+    first = _first_row(split)
     rows: list[list[Cell]] = []
     labels, only_spaces = [], True
-    for position, (number, line) in enumerate(lines, 1):
-        label, cells = _split_label(line, number)
-        if not rows and position < len(lines) and _is_title(label, cells):
-            continue
+    for (number, line), (label, cells) in zip(lines[first:], split[first:]):
         _require_numbers(cells or _cells(line, number))
         rows.append(cells)
         labels.append(label)
         only_spaces &= not re.search(r"\w[^\w,;|&]*+[,;|&]\W*+\w", line[line.find(label) + len(label) :])
-    if not rows:
-        raise InputError("there is no table here")
     if any(labels[1:]) and not all(labels[1:]):
         row = next(i for i in range(1, len(rows)) if labels[i])
         raise InputError(f"'{labels[row]}' is not a number", line=rows[row][0].line)
@@ -215,6 +226,20 @@ def _split_label(line: str, number: int) -> tuple[str, list[Cell]]:
     cells = _cells(line, number)
     words = next((i for i, cell in enumerate(cells) if cell.is_number), len(cells))
     return " ".join(cell.text for cell in cells[:words]), cells[words:]
+
+
+def _first_row(lines: list[tuple[str, list[Cell]]]) -> int:
+    """The position of the first line that is no title, or of an earlier one that has the same shape."""
+    first = next((i for i, line in enumerate(lines) if not _is_title(*line)), len(lines) - 1)
+    label, cells = lines[first]
+    if not label or not cells or len(cells[0].text) >= 8:
+        return first
+
+    def is_alike(other_label: str, others: list[Cell]) -> bool:
+        has_shape = (len(other_label.split()), len(others)) == (len(label.split()), len(cells))
+        return has_shape and 2 * sum(cell.is_number for cell in others) >= len(others)
+
+    return next(i for i, line in enumerate(lines) if i == first or is_alike(*line))
 
 
 def _is_title(label: str, cells: list[Cell]) -> bool:

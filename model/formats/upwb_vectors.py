@@ -3,6 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
+from gatewright.model.formats.pasted import plain_source
 from gatewright.model.upwb_ciphers import CIPHERS, Cipher, find_cipher
 from gatewright.model.upwb_commands import matrix_words
 from gatewright.runtime.errors import InputError
@@ -24,13 +25,17 @@ def read_vectors(path: FilePath) -> list[Vector]:
     text = read_text(path, MAX_FILE_BYTES)
     with located(path):
         try:
-            document = json.loads(text)
+            document = json.loads(plain_source(text), object_pairs_hook=_lower_keys)
         except (ValueError, RecursionError) as error:
             raise InputError(f"invalid JSON: {error}", line=getattr(error, "lineno", None)) from error
         entries = document.get("ciphers") if isinstance(document, dict) else document
         if not entries or not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
             raise InputError("expected a list of vectors, alone or under the key 'ciphers'")
         return [_vector(entry, str(entry.get("id", number))) for number, entry in enumerate(entries, 1)]
+
+
+def _lower_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in pairs}
 
 
 def _vector(entry: dict[str, Any], name: str) -> Vector:

@@ -15,14 +15,9 @@ from gatewright.model.design import Design, Undefined
 from gatewright.model.formats.blif import plain_blif
 from gatewright.model.formats.pasted import odd_character, plain_source
 from gatewright.model.formats.plain_verilog import MAX_SOURCE_BYTES
-from gatewright.model.formats.verilog_blocks import stale_value_guards
 from gatewright.model.formats.verilog_cells import EXPLICIT_X, LIBRARY_MODULE, nangate_modules
-from gatewright.model.formats.verilog_hidden_code import check_hidden_code, without_untranslated
-from gatewright.model.formats.verilog_indices import array_names, index_guards
-from gatewright.model.formats.verilog_limits import check_limits
-from gatewright.model.formats.verilog_module import instantiated_names, modules_of
-from gatewright.model.formats.verilog_races import check_races
-from gatewright.model.formats.verilog_tokens import Insertion, Tokens
+from gatewright.model.formats.verilog_guards import chooses_synthesis, guarded
+from gatewright.model.formats.verilog_hidden_code import check_hidden_code
 from gatewright.model.formats.yosys_netlist import CELL_WIRE, read_module
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError, OutOfBudgetError, ToolError
@@ -36,7 +31,6 @@ PREPROCESSING_SECONDS, ELABORATION_SECONDS = 10, 300
 
 _OPAQUE_BUFFER = "gatewright_buffer"
 _PARALLEL_HINT = re.compile(r"\bparallel_case\b|\bunique0?(?=\s+(?:case[xz]?|if)\b)")
-_CHOOSES_SYNTHESIS = re.compile(r"^[ \t]*+`define\s+SYNTHESIS\b", re.MULTILINE)
 _DIRECTIVE = re.compile(r"`(?!timescale|default_nettype)")
 _PREPROCESSED = re.compile(
     r"^-- Verilog code after preprocessor --\n(.*?)-- END OF DUMP --$", re.DOTALL | re.MULTILINE
@@ -187,33 +181,19 @@ class _Run:
         included = [
             self._path.parent / name for name in re.findall(r'`file_push "?(.*?)"?\n', "".join(texts))
         ]
-        originals = {path: read_text(path, MAX_SOURCE_BYTES) for path in included} | dict(
-            zip(readers, written)
-        )
-        self._as_synthesised = any(map(_CHOOSES_SYNTHESIS.search, originals.values()))
+        originals = {path: read_text(path, MAX_SOURCE_BYTES) for path in included}
+        originals.update(zip(readers, written))
+        self._as_synthesised = chooses_synthesis(originals.values())
         if not self._as_synthesised:
             for path, text in originals.items():
                 with located(path.as_posix()):
                     check_hidden_code(text)
-        files = [Tokens(without_untranslated(text)) for text in texts]
-        arrays = {name for tokens in files for name in array_names(tokens)}
-        inner_modules = instantiated_names(files) - {top or ""}
-        for copy, tokens in zip(readers, files, strict=True):
-            self._budget.check()
-            with located(copy.as_posix()):
-                text = self._guarded(tokens, arrays, inner_modules)
+        self._size = max(self._size, sum(map(len, texts)))
+        plain = dict(zip(readers, texts, strict=True))
+        for copy, text in guarded(plain, top, self._as_synthesised, self._budget).items():
             self.has_parallel_hints |= bool(_PARALLEL_HINT.search(text))
             self._write(copy.name, text if self._obeys_hints else _PARALLEL_HINT.sub(_without_hint, text))
         return {copy: f"{reader} -nopp" for copy, reader in readers.items() if has_macros}
-
-    def _guarded(self, tokens: Tokens, arrays: set[str], inner_modules: set[str]) -> str:
-        check_limits(tokens)
-        guards: list[Insertion] = []
-        for module in modules_of(tokens):
-            guards += stale_value_guards(module)
-            if not self._as_synthesised:
-                check_races(module, inner_modules)
-        return tokens.text_with([*guards, *index_guards(tokens, arrays)])
 
     def _preprocessed(self, readers: Mapping[Path, str]) -> list[str]:
         commands = [f"{reader} -ppdump -defer {quoted(copy)}" for copy, reader in readers.items()]

@@ -32,17 +32,18 @@ def check_hidden_code(text: str) -> None:
         (found.start(), found.start(1) if found[1] else found.end()) for found in _UNTRANSLATED.finditer(text)
     ]
     spans += _conditional(Tokens(text))
-    shared = text
-    for start, stop in spans:
-        shared = shared[:start] + " " * (stop - start) + shared[stop:]
-    shared_words = set(Tokens(shared).words)
+    shared, position = [], 0
+    for start, stop in sorted(spans):
+        shared.append(text[position:start])
+        position = max(position, stop)
+    shared_words = set(Tokens(" ".join([*shared, text[position:]])).words)
     for start, stop in spans:
         region = Tokens(text[start:stop])
-        if (position := min(_effects(region, shared_words), default=None)) is not None:
+        if (effect := min(_effects(region, shared_words), default=None)) is not None:
             raise InputError(
-                f"simulation and synthesis see different code here, at '{region[position]}'; "
+                f"simulation and synthesis see different code here, at '{region[effect]}'; "
                 "to check what synthesis sees, `define SYNTHESIS in this file or in a --source",
-                line=text.count("\n", 0, start + region.starts[position]) + 1,
+                line=text.count("\n", 0, start + region.starts[effect]) + 1,
             )
 
 

@@ -1,20 +1,31 @@
 """Indices, rewritten so that one that is out of range or x gives x, as in a simulator.
 
 Yosys cuts an array's index to the bits that the array needs, and runs the dimensions together. A wide index
-then wraps around. It also takes a constant index x for 0. Nothing in its netlist shows either.
+then wraps around. It also cuts a constant index to 32 bits, and takes the constant x for 0. Nothing in its
+netlist shows any of that.
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from gatewright.model.formats.verilog_tokens import Insertion, Tokens
 from gatewright.runtime.errors import InputError
 
 # Outside any array, also once it is multiplied by the length of a row.
 _FAR = 1_000_003
-_SAFE_OPERATORS = frozenset([*"+-*()&|^~", "<<", ">>"])
-_CASTS = ("$signed", "$unsigned")
+_LARGEST_INTEGER = (1 << 31) - 1
+# A guard repeats the guards inside it, so its length doubles with each level.
+_LONGEST_GUARD = 1 << 20
 _UNKNOWN_NUMBER = re.compile(r"'(?:s?[bodh][\s\w]*[xz?].*|[xz])", re.IGNORECASE)
+_SAFE_WORD = re.compile(r"\d{1,9}|[-+*()&|^~]|<<|>>")
+_CASTS = ("$signed", "$unsigned")
+
+
+class _Span(NamedTuple):
+    start: int
+    stop: int
 
 
 def array_names(tokens: Tokens) -> set[str]:
@@ -27,27 +38,9 @@ def array_names(tokens: Tokens) -> set[str]:
 
 
 def index_guards(tokens: Tokens, arrays: Collection[str]) -> Iterator[Insertion]:
-    """What goes around each index that needs it, and around the base of each slice that is assigned."""
+    """What goes around each index that needs it."""
     _refuse_unknown_indices(tokens, arrays)
-    guards = [
-        *_array_guards(tokens, arrays),
-        *_constant_index_guards(tokens, arrays),
-        *_slice_guards(tokens),
-        *_logarithm_guards(tokens),
-    ]
-    # Each guard is an opening and a closing. Where two meet at one place, the earlier goes around the later.
-    yield from guards[::2]
-    yield from reversed(guards[1::2])
-
-
-def _slice_guards(tokens: Tokens) -> Iterator[Insertion]:
-    """With an unsigned base, Yosys drops a write that starts below the lowest bit."""
-    for target in tokens.targets(0, len(tokens.words)):
-        for opener in tokens.selects(target):
-            for end in tokens.level(opener + 1, tokens.after(opener)):
-                if tokens[end] in ("+", "-") and tokens[end + 1] == ":":
-                    before, after = _as_integer(tokens.spelling(opener + 1, end))
-                    yield from ((tokens.starts[opener + 1], before), (tokens.starts[end], f"{after} + 0"))
+    return _Guards(tokens, arrays).insertions()
 
 
 def _refuse_unknown_indices(tokens: Tokens, arrays: Collection[str]) -> None:
@@ -69,108 +62,108 @@ def _refuse_unknown_indices(tokens: Tokens, arrays: Collection[str]) -> None:
             raise InputError(f"the index in '{tokens.spelling(position, end)}' holds x or z")
 
 
-def _constant_index_guards(tokens: Tokens, arrays: Collection[str]) -> Iterator[Insertion]:
-    """What moves a vector's index far out of range if it is the constant x, as ``1 / 0`` is."""
-    declared = {declaration.position for declaration in tokens.declarations}
-    signals, counters = _lasting_signals(tokens), {tokens[i] for i in _counters(tokens)}
-    for position in filter(tokens.is_name, range(len(tokens.words))):
-        if position in declared or tokens.is_name(tokens.after_selects(position)):
-            continue
+class _Guards:
+    def __init__(self, tokens: Tokens, arrays: Collection[str]) -> None:
+        self._tokens, self._arrays = tokens, arrays
+        self._declared = {declaration.position for declaration in tokens.declarations}
+        self._targets = tokens.targets(0, len(tokens.words))
+        self._counters = _counters(tokens)
+        # A word of an array is the constant x if its index is a constant out of range.
+        self._variables = _lasting_signals(tokens).difference(self._counters, arrays)
+        #: The text to go before and after each word.
+        self._before: dict[int, str] = defaultdict(str)
+        self._after: dict[int, str] = defaultdict(str)
+
+    def insertions(self) -> Iterator[Insertion]:
+        tokens, paths = self._tokens, _dotted_names(self._tokens)
+        # From the end backwards, the guards inside an index are ready before its own.
+        for position in reversed(range(len(tokens.words))):
+            if tokens[position] == "$clog2" and tokens[position + 1] == "(":
+                self._guard_logarithm(position)
+            elif tokens[position + 1] == "[" and tokens.is_name(position):
+                self._guard_selects(paths.get(position, position), position)
+        ends = [*tokens.starts[1:], len(tokens.text)]
+        for position in sorted(self._before.keys() | self._after.keys()):
+            yield tokens.starts[position], self._before[position]
+            yield ends[position], self._after[position]
+
+    def _wrap(self, span: _Span, before: str, after: str) -> None:
+        if len(before) > _LONGEST_GUARD:
+            raise InputError("indices are nested too deeply", *self._tokens.place(span.start))
+        self._before[span.start] = before + self._before[span.start]
+        self._after[span.stop - 1] += after
+
+    def _guard_selects(self, path_start: int, position: int) -> None:
+        tokens = self._tokens
+        if position in self._declared or tokens.is_name(tokens.after_selects(position)):
+            return
         selects = tokens.selects(position)
-        for opener in selects:
-            bounds = _bounds(tokens, opener)
-            has_array_guard = len(bounds) == 1 and (len(selects) > 1 or tokens[position] in arrays)
-            doubtful = [
-                span for span in bounds if _may_be_constant_x(tokens.words[slice(*span)], signals, counters)
-            ]
-            if has_array_guard or not doubtful:
-                continue
-            condition = " && ".join(_is_known(tokens.spelling(*span)) for span in doubtful)
-            # After +: and -: comes a width, which is left as it is.
-            for start, stop in bounds if tokens[bounds[0][1]] == ":" else bounds[:1]:
-                before, after = _as_integer(tokens.spelling(start, stop))
-                yield tokens.starts[start], f"({condition} ? {before}"
-                yield tokens.starts[stop], f"{after} : {_FAR})"
-
-
-def _logarithm_guards(tokens: Tokens) -> Iterator[Insertion]:
-    """Yosys takes the logarithm of x for a number."""
-    for position, word in enumerate(tokens.words):
-        if word == "$clog2" and tokens[position + 1] == "(":
-            end = tokens.after(position + 1)
-            yield tokens.starts[position], f"({_is_known(tokens.spelling(position + 1, end))} ? "
-            yield tokens.starts[end - 1] + 1, " : 32'sbx)"
-
-
-def _is_known(value: str) -> str:
-    """Unlike a comparison with x, this brings no x into the netlist if the value is no constant."""
-    return f"(^({value}) === 1'b0 || ^({value}) === 1'b1)"
-
-
-def _bounds(tokens: Tokens, opener: int) -> list[tuple[int, int]]:
-    """The spans of a select's one index, or of the two expressions around its ``:``, ``+:`` or ``-:``."""
-    closer, open_choices = tokens.after(opener) - 1, 0
-    for position in tokens.level(opener + 1, closer):
-        open_choices += (tokens[position] == "?") - (tokens[position] == ":")
-        if open_choices < 0:
-            return [(opener + 1, position - (tokens[position - 1] in ("+", "-"))), (position + 1, closer)]
-    return [(opener + 1, closer)]
-
-
-def _counters(tokens: Tokens) -> Iterator[int]:
-    """The variables of for loops. A loop whose counter is x does not run."""
-    for position, word in enumerate(tokens.words):
-        if word == "for" and tokens[position + 1] == "(":
-            yield from tokens.targets(position + 2, tokens.end_of_value(position + 2))
-
-
-def _lasting_signals(tokens: Tokens) -> set[str]:
-    """The names that are never constants to Yosys, as a parameter or a function's argument may be."""
-    functions = (
-        range(i, tokens.after(i)) for i, word in enumerate(tokens.words) if word in ("function", "task")
-    )
-    inside = set[int]().union(*functions)
-    foldable = {tokens[d.position] for d in tokens.declarations if not d.is_signal or d.position in inside}
-    return {tokens[declared.position] for declared in tokens.declarations} - foldable
-
-
-def _may_be_constant_x(words: Sequence[str], signals: Collection[str], counters: Collection[str]) -> bool:
-    if all(
-        word.isdecimal() or word in counters or word in _SAFE_OPERATORS for word in words
-    ) and "**" not in "".join(words):
-        return False
-    is_variable = any(word in signals and word not in counters for word in words)
-    # These leave a constant even of an expression with a signal in it.
-    return not is_variable or any(
-        word in ("?", "::") or (word.startswith("$") and word not in _CASTS) for word in words
-    )
-
-
-def _array_guards(tokens: Tokens, arrays: Collection[str]) -> Iterator[Insertion]:
-    declared = {declaration.position for declaration in tokens.declarations}
-    #: Where the dotted name starts that each position would continue.
-    path_starts: dict[int, int] = {}
-    for position in filter(tokens.is_name, range(len(tokens.words))):
-        selects, end = tokens.selects(position), tokens.after_selects(position)
-        start = path_starts.pop(position, position)
-        if tokens[end] == ".":
-            path_starts[end + 1] = start
-        if (
-            position in declared
-            or tokens.is_name(end)
-            or (len(selects) < 2 and tokens[position] not in arrays)
-        ):
-            continue
         for dimension, opener in enumerate(selects, 1):
-            closer = tokens.after(opener) - 1
-            words = [tokens[i] for i in tokens.level(opener + 1, closer)]
-            is_plain_number = len(selects) == 1 and closer == opener + 2 and words[0].isdecimal()
-            if words and words.count(":") == words.count("?") and not is_plain_number:
-                array = f"{tokens.spelling(start, position + 1)}, {dimension}"
-                may_carry = not {"+", "-", "*", "<<"}.isdisjoint(words) and "~" not in words
-                before, after = _guard(array, tokens.spelling(opener + 1, closer), may_carry)
-                yield tokens.starts[opener] + 1, before
-                yield tokens.starts[closer], after
+            bounds = _bounds(tokens, opener)
+            if any(start >= stop for start, stop in bounds):
+                continue
+            if len(bounds) > 1 or (len(selects) == 1 and tokens[position] not in self._arrays):
+                self._guard_vector(bounds, position in self._targets)
+            elif len(selects) > 1 or not re.fullmatch(r"\d{1,9} ?", tokens.spelling(*bounds[0])):
+                self._guard_array(bounds[0], f"{tokens.spelling(path_start, position + 1)}, {dimension}")
+
+    def _guard_array(self, span: _Span, array: str) -> None:
+        index, words = self._tokens.spelling(*span), self._tokens.words[span.start : span.stop]
+        before, after = _as_integer(index)
+        value = f"{before}{index}{after}"
+        in_range = f"$unsigned({value} - $low({array})) < $size({array})"
+        if not {"+", "-", "*", "<<"}.isdisjoint(words) and "~" not in words:
+            # The standard drops a carry out of the index's width, but Icarus Verilog keeps it.
+            in_range += f" && {value} == ({index}) + 0"
+        if self._may_be_constant(span):
+            in_range += f" && {self._is_known(span)}"
+        # Yosys takes a constant x for index 0. This is a far number if the index is constant, and else x.
+        outside = f"({{|({index}), 1'bx}} === 2'b1x ? {_FAR} : ~{_FAR})"
+        self._wrap(span, f"({in_range}) === 1'b1 ? {before}", f"{after} : {outside}")
+
+    def _guard_vector(self, bounds: list[_Span], is_assigned: bool) -> None:
+        tokens = self._tokens
+        doubtful = [span for span in bounds if self._may_be_constant(span) and not self._is_safe(span)]
+        condition = " && ".join(f"{self._is_known(span)} && {self._fits(span)}" for span in doubtful)
+        has_width = tokens[bounds[0].stop] in ("+", "-")
+        for span in bounds[:1] if has_width else bounds:
+            before, after = _as_integer(tokens.spelling(*span))
+            if condition:
+                self._wrap(span, f"(({condition}) === 1'b1 ? {before}", f"{after} : {_FAR})")
+            elif has_width and is_assigned:
+                # With an unsigned base, Yosys drops a write that starts below the lowest bit.
+                self._wrap(span, before, f"{after} + 0")
+
+    def _guard_logarithm(self, position: int) -> None:
+        """Yosys takes the logarithm of x for a number, and that of a negative number for another."""
+        argument = _Span(position + 1, self._tokens.after(position + 1))
+        before, after = _as_integer(spelt := self._tokens.spelling(*argument))
+        condition = f"{self._is_known(argument)} && {before}{spelt}{after} >= 0"
+        self._wrap(_Span(position, argument.stop), f"(({condition}) === 1'b1 ? ", " : 32'sbx)")
+
+    def _may_be_constant(self, span: _Span) -> bool:
+        words = self._tokens.words[span.start : span.stop]
+        # A choice, or a function such as $bits, can leave a constant even of a signal.
+        folds = any(word in ("?", "::") or (word[0] == "$" and word not in _CASTS) for word in words)
+        return folds or self._variables.isdisjoint(words)
+
+    def _is_safe(self, span: _Span) -> bool:
+        """Whether it is plain arithmetic on small numbers and loop counters."""
+        words = self._tokens.words[span.start : span.stop]
+        is_plain = all(word in self._counters or _SAFE_WORD.fullmatch(word) for word in words)
+        return is_plain and "**" not in "".join(words)
+
+    def _is_known(self, span: _Span) -> str:
+        """Unlike a comparison with x, this brings no x into the netlist if the value is no constant."""
+        before, after, spelling = self._before, self._after, self._tokens.spelling
+        value = "".join(before.get(i, "") + spelling(i, i + 1) + after.get(i, "") for i in range(*span))
+        return f"{{1'b0, ^({value})}} < 2'd2"
+
+    def _fits(self, span: _Span) -> str:
+        before, after = _as_integer(index := self._tokens.spelling(*span))
+        return (
+            f"{before}{index}{after} <= {_LARGEST_INTEGER} && {before}{index}{after} >= -{_LARGEST_INTEGER}"
+        )
 
 
 def _as_integer(index: str) -> tuple[str, str]:
@@ -179,13 +172,38 @@ def _as_integer(index: str) -> tuple[str, str]:
     return f"$signed({{{is_signed} ? $signed({index}) < 0 : 1'b0, $unsigned(", ")})"
 
 
-def _guard(array: str, index: str, may_carry: bool) -> tuple[str, str]:
-    before, after = _as_integer(index)
-    value = f"{before}{index}{after}"
-    in_range = f"$unsigned({value} - $low({array})) < $size({array})"
-    if may_carry:
-        # The standard drops a carry out of the index's width, but Icarus Verilog keeps it.
-        in_range += f" && {value} == ({index}) + 0"
-    # Yosys takes a constant x for index 0. This is a far number if the index is constant, and else x.
-    outside = f"({{|({index}), 1'bx}} === 2'b1x ? {_FAR} : ~{_FAR})"
-    return f"({in_range}) === 1'b1 ? {before}", f"{after} : {outside}"
+def _bounds(tokens: Tokens, opener: int) -> list[_Span]:
+    """A select's one index, or the two expressions around its ``:``, ``+:`` or ``-:``."""
+    closer, open_choices = tokens.after(opener) - 1, 0
+    for position in tokens.level(opener + 1, closer):
+        open_choices += (tokens[position] == "?") - (tokens[position] == ":")
+        if open_choices < 0:
+            return [
+                _Span(opener + 1, position - (tokens[position - 1] in ("+", "-"))),
+                _Span(position + 1, closer),
+            ]
+    return [_Span(opener + 1, closer)]
+
+
+def _dotted_names(tokens: Tokens) -> dict[int, int]:
+    """For each name after a dot, where its whole path starts."""
+    starts: dict[int, int] = {}
+    for position in filter(tokens.is_name, range(len(tokens.words))):
+        if tokens[end := tokens.after_selects(position)] == ".":
+            starts[end + 1] = starts.get(position, position)
+    return starts
+
+
+def _counters(tokens: Tokens) -> set[str]:
+    """The variables of for loops. A loop whose counter is x does not run."""
+    starts = (i + 2 for i, word in enumerate(tokens.words) if word == "for" and tokens[i + 1] == "(")
+    return {tokens[i] for start in starts for i in tokens.targets(start, tokens.end_of_value(start))}
+
+
+def _lasting_signals(tokens: Tokens) -> set[str]:
+    """The names that are never constants to Yosys, as a parameter or a function's argument may be."""
+    functions = (i for i, word in enumerate(tokens.words) if word in ("function", "task"))
+    inside = set[int]().union(*(range(i, tokens.after(i)) for i in functions))
+    declared = tokens.declarations
+    foldable = {tokens[each.position] for each in declared if not each.is_signal or each.position in inside}
+    return {tokens[each.position] for each in declared} - foldable

@@ -1,7 +1,7 @@
 """One module's variables, blocks and functions, as far as its tokens show them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NoReturn
 
@@ -25,7 +25,7 @@ def modules_of(tokens: Tokens) -> Iterator["Module"]:
             yield Module(tokens, span, declared)
 
 
-def instantiated_names(files: Sequence[Tokens]) -> set[str]:
+def instantiated_names(files: Iterable[Tokens]) -> set[str]:
     """Every word that stands where a module would be instantiated."""
     return {
         tokens[i]

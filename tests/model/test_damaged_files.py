@@ -131,6 +131,21 @@ def test_a_false_manifest_stays_false(tmp_path):
     assert not any(results(written(tmp_path / "gatewright.toml", text), job))
 
 
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('equals = "\\u0000.v"', "'equals' holds a NUL character"),
+        ("equals = [[[1]]]", "holds integers"),
+        ("equals = \u201cctc2\u201d", "left double quotation mark"),
+    ],
+)
+def test_odd_values_in_a_manifest(tmp_path, line, message):
+    convert("ctc2", tmp_path / "c.slp")
+    (tmp_path / "gatewright.toml").write_text(f'[[claim]]\nfile = "c.slp"\n{line}', "utf-8")
+    with pytest.raises(InputError, match=message):
+        certify(tmp_path)
+
+
 @pytest.mark.parametrize(("bound", "is_true"), [(2, True), (3, False)])
 def test_proofs(tmp_path, bound, is_true):
     proof = (Path(__file__).parents[1] / "app/stored_bounds/plain.drat").read_text()

@@ -17,6 +17,10 @@ HUGE = {
     "number.v": (MODULE.format("assign y = x + 900000000'd1;"), ":2: a width or a length is above"),
     "copies.v": (MODULE.format("assign y = {9999999{x}};"), ":2: a width or a length is above"),
     "brackets.v": (MODULE.format(f"assign y = {'(' * 2000}x{')' * 2000};"), "limit of 1000 deep"),
+    "indices.v": (
+        MODULE.format(f"localparam P = 1; assign y = {'P[' * 50}0{']' * 50};"),
+        "nested too deeply",
+    ),
     "calls.sage": (
         "#SHARES 2\n"
         + GADGET.format(0, "c0 = a0\nc1 = a1")
