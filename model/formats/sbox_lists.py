@@ -133,6 +133,10 @@ def _is_header(cells: list[str]) -> bool:
     return bool(names & {*_TABLE_COLUMNS, "name"}) and all(name[0].isalpha() for name in names)
 
 
+def _is_numbers(text: str) -> bool:
+    return all(Cell(word, 0).is_number for word in re.findall(r"\w+", text))
+
+
 def _sbox(header: list[str], cells: list[str], options: TableOptions, number: str, folder: Path) -> SBox:
     if header:
         values = dict(zip(header, cells))
@@ -149,6 +153,9 @@ def _sbox(header: list[str], cells: list[str], options: TableOptions, number: st
             options = replace(options, outputs=width)
     else:
         cells = [cell for cell in cells if cell]
+        # A name after its table must not be looked up in the catalogue.
+        if len(cells) == 2 and len(cells[0]) >= 8 and _is_numbers(cells[0]) and not _is_numbers(cells[1]):
+            cells.reverse()
         # A table has a power of two of entries, so one cell more is a name.
         has_name = len(cells) == 2 or len(cells) % 2 == 1 < len(cells)
         name, table = cells[0] if has_name else "", " ".join(cells[has_name:])

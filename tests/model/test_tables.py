@@ -198,6 +198,11 @@ def test_lists_keep_their_names(text, tmp_path):
     assert found == [("ctc2", CTC2), ("mine", (0, 1, 3, 6, 7, 4, 5, 2))]
 
 
+def test_a_name_after_its_table_does_not_replace_it(tmp_path):
+    (path := tmp_path / "boxes.csv").write_text("76042513,present")
+    assert [(sbox.name, sbox.table) for sbox in load_sbox_list(path)] == [("present", CTC2)]
+
+
 def test_a_numbered_name_is_no_comment(tmp_path):
     (path := tmp_path / "boxes.csv").write_text(
         "#1,76042513\nmine,01367452\n\N{CYRILLIC SMALL LETTER YA},01367452", "utf-8"
