@@ -267,3 +267,15 @@ def test_one_table_in_a_csv_is_no_list_and_bad_rows_are_located(tmp_path):
     path.write_text("name,table\nmine,76042513\nyours,7 6 0\n")
     with pytest.raises(InputError, match=r"list\.csv:3: the table has 3 entries"):
         load_sbox_list(path)
+
+
+@pytest.mark.parametrize("keys", [{"file": "f.v", "max_and": 0}, {"file": "xor.v", "equals": "f.v"}])
+def test_a_lower_bound_reads_the_sources_of_its_claim(cli, keys):
+    module = "module f(input a, b, output y);\n{}\nendmodule"
+    Path("linear.v").write_text("`define LINEAR")
+    Path("xor.v").write_text(module.format("assign y = a ^ b;"))
+    Path("f.v").write_text(
+        module.format("`ifdef LINEAR\nassign y = a ^ b;\n`else\nassign y = a & b;\n`endif")
+    )
+    run = certify(cli, **keys, sources="linear.v", min_and=1)
+    assert (run.status, "AND count 0, below 1" in run.out) == (1, True)

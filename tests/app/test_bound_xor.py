@@ -7,6 +7,8 @@ import pytest
 from gatewright.api.bound_xor import bound_xor
 from gatewright.api.certify import certify
 from gatewright.api.linear import checked_circuit, linear, xor_problem
+from gatewright.api.operands import as_circuit, load_operand
+from gatewright.model.formats.circuits import write_circuit
 from gatewright.model.matrix import Matrix
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError, InternalError
@@ -100,6 +102,22 @@ def test_a_claim_with_no_proof_is_proved_afresh_or_refuted(tmp_path):
 def test_a_circuit_file_is_certified_as_optimal(tmp_path):
     linear("gf256_mul_8d", tmp_path / "c.slp")
     assert verdict_of(tmp_path, file="c.slp", equals="gf256_mul_8d", max_xor=3, min_xor=3) is Verdict.PROVED
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"equals": [[1, 1], [0, 1]], "poly": 7}, "another function"),
+        ({"file": "sbox.slp", "equals": "joltik"}, "another function"),
+        ({"max_xor": 1, "matrix": [[1, 1, 1]]}, "with no file"),
+    ],
+)
+def test_the_bound_is_about_the_matrix_that_the_file_equals(tmp_path, keys, cause):
+    """Joltik names an S-box and a matrix."""
+    linear([[1, 1], [0, 1]], tmp_path / "c.slp")
+    write_circuit(as_circuit(load_operand("joltik")), tmp_path / "sbox.slp")
+    with pytest.raises(InputError, match=cause):
+        verdict_of(tmp_path, **{"file": "c.slp", "min_xor": 2} | keys)
 
 
 def test_a_stored_proof_still_holds(tmp_path):

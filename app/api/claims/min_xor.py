@@ -3,11 +3,13 @@
 from functools import partial
 
 from gatewright.api.bound_xor import PROOF_TRUSTS, refutation_fault
-from gatewright.api.claims import Claim, Finding, Obligation, settled
+from gatewright.api.claims import TABLE_KEYS, Claim, Finding, Obligation, settled
 from gatewright.api.linear import checked_circuit, xor_problem
+from gatewright.api.operands import load_operand
 from gatewright.model.formats.circuits import circuit_text
 from gatewright.model.formats.matrices import load_matrix
 from gatewright.model.formats.proofs import BrokenProofError, Proof, read_proof
+from gatewright.model.formats.tables import TableOptions
 from gatewright.model.matrix import Matrix
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError, UndecidedError
@@ -24,10 +26,17 @@ def read(claim: Claim, _budget: Budget) -> Obligation:
     least = claim.require("min_xor")
     if least < 1:
         raise InputError(f"min_xor must be at least 1, not {least}")
-    if "matrix" in claim.values and "equals" in claim.values:
+    if "matrix" in claim.values and claim.given("file", "equals"):
         raise InputError("'matrix' is for a claim with no file; with a file, 'equals' names the matrix")
     source = claim.require("equals" if "equals" in claim.values else "matrix")
     matrix = load_matrix(source, claim.folder, poly=claim.values.get("poly"))
+    if "equals" in claim.values:
+        compared = load_operand(source, TableOptions(**claim.given(*TABLE_KEYS)), claim.folder)
+        if compared != matrix:
+            raise InputError(
+                "'equals' compares the file with another function than min_xor bounds; "
+                "give the matrix in a file, with any polynomial on its poly line"
+            )
     problem = xor_problem(matrix, claim.values.get("within_depth"))
     try:
         proof = read_proof(claim.path("proof")) if "proof" in claim.values else None
