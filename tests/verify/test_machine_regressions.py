@@ -170,3 +170,20 @@ def test_a_share_in_r12_may_or_may_not_survive_a_call(tmp_path, after, verdict):
 def test_a_call_of_a_missing_function_is_named(tmp_path):
     with pytest.raises(InputError, match="undefined symbol: elsewhere"):
         outcome(tmp_path, "bl elsewhere")
+
+
+@pytest.mark.parametrize(("callee", "verdict"), [("more", "unknown"), ("2f", "proved")])
+def test_the_flags_may_not_survive_a_branch_that_the_linker_resolves(tmp_path, callee, verdict):
+    call = f"mov r2, lr; cmp r3, #0; bl {callee}; mov lr, r2; beq 1f; movs r3, #1; b 1f; 2: bx lr; 1:"
+    assert outcome(tmp_path, f"{COPY}; {CLEAR_BUS}; {call}; {NEEDS_ZERO}{DATA}").verdict == verdict
+
+
+@pytest.mark.parametrize("settings", [{"shares": 2}, {"shares": 4, "scheme": "crv"}])
+def test_the_words_drawn_from_a_generator_are_counted(tmp_path, settings):
+    words = mask("present", tmp_path, target="cortex-m0", random_address=0x4000_0000, **settings).random_words
+    manifest = tmp_path / "gatewright.toml"
+    text = manifest.read_text()
+    for count, verdict in (words, "proved"), (None, "proved"), (words - 1, "refuted"), (0, "refuted"):
+        line = "" if count is None else f"random_words = {count}"
+        manifest.write_text(text.replace(f"random_words = {words}", line))
+        assert certify(tmp_path).claims[0].verdict == verdict

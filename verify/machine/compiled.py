@@ -222,7 +222,7 @@ class ByteMachine(Machine):
         if isinstance(address, Element):
             word = self._look_up(address, size)
         elif isinstance(address, int) and address == self.interface.random_address:
-            word, self.drawn = self._random(self.drawn, size), self.drawn + 1
+            word = self._random(self._draw(), size)
         elif self.placement.is_static(address):
             word = self._constant_data(address, size)
         else:

@@ -289,8 +289,9 @@ class Machine(State):
         place, relocation = self.instruction.address, self.instruction.relocation
         if relocation is None:
             return self.placement.relative(address | self._thumb, place)
-        # The linker may send a long branch through a veneer, which is free to use this register.
+        # The linker may send a long branch through a veneer, which may change this register and the flags.
         self.doubtful.add(_VENEER_REGISTER)
+        self.flags = Flags()
         return branch_target(relocation, _signed(address - place), self._thumb)
 
     def _in_this_state(self, word: Word) -> Word:

@@ -20,7 +20,8 @@ class Interface(NamedTuple):
     outputs: int
     shares: int
     lanes: int = 32
-    random_words: int = 0
+    #: None is no array, or any number of words from the generator.
+    random_words: int | None = None
     random_address: int | None = None
 
 
@@ -60,7 +61,7 @@ class State:
         self.sizes = {
             "in": 4 * interface.inputs * interface.shares,
             "out": 4 * interface.outputs * interface.shares,
-            "random": 4 * interface.random_words if interface.random_address is None else 0,
+            "random": 4 * (interface.random_words or 0) if interface.random_address is None else 0,
         }
         self.drawn = self.stack_bytes = 0
         self._stack_top = 0
@@ -131,9 +132,15 @@ class State:
 
     def _load_fixed(self, address: Address, size: int) -> Word:
         if address == self.interface.random_address and size == 4:
-            self.drawn += 1
-            return self.terms.leaf(Kind.RANDOM, self.drawn - 1)
+            return self.terms.leaf(Kind.RANDOM, self._draw())
         return self._constant_data(address, size)
+
+    def _draw(self) -> int:
+        """The number of the generator's next word."""
+        if self.drawn == self.interface.random_words:
+            raise BreachError(f"{self.instruction} draws more than {self.drawn} random words")
+        self.drawn += 1
+        return self.drawn - 1
 
     def _constant_data(self, address: Address, size: int) -> Address:
         try:

@@ -104,12 +104,12 @@ def _specification(claim: Claim, budget: Budget) -> "Specification":
 
     values, shares = claim.values, claim.require("shares")
     model, order = Model(values.get("model", "distance")), values.get("order", shares - 1)
-    lanes, random_words = values.get("lanes", 32), values.get("random_words", 0)
+    lanes, random_words = values.get("lanes", 32), values.get("random_words")
     for holds, rule in (
         (2 <= shares <= MAX_SHARES, f"'shares' must be from 2 to {MAX_SHARES}"),
         (1 <= order < shares, "'order' must be from 1 to shares - 1"),
         (lanes in (16, 32), "'lanes' must be 16 or 32"),
-        (random_words >= 0, "'random_words' cannot be negative"),
+        ((random_words or 0) >= 0, "'random_words' cannot be negative"),
         (model in (Model.STANDARD, Model.DISTANCE), "the model for machine code is distance or standard"),
     ):
         if not holds:
