@@ -279,3 +279,16 @@ def test_a_lower_bound_reads_the_sources_of_its_claim(cli, keys):
     )
     run = certify(cli, **keys, sources="linear.v", min_and=1)
     assert (run.status, "AND count 0, below 1" in run.out) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("wiring", "status"),
+    [("tie = {b = 1}", 2), ("reset = 'b=0'\nlatency = 0", 2), ("tie = {mode = 1}", 0)],
+)
+def test_a_lower_bound_is_not_about_a_part_of_the_reference(cli, wiring, status):
+    ports, value = ("a", "a") if status else ("a, b, mode", "a & b & mode")
+    Path("f.v").write_text(f"module f(input {ports}, output y); assign y = {value}; endmodule")
+    Path("and.v").write_text("module f(input a, b, output y); assign y = a & b; endmodule")
+    Path("gatewright.toml").write_text(f"[[claim]]\nfile = 'f.v'\nequals = 'and.v'\nmin_and = 1\n{wiring}")
+    run = cli("certify")
+    assert (run.status, "a claim of its own" in run.err) == (status, bool(status))

@@ -9,7 +9,7 @@ from gatewright.api.operands import circuit_path, load_design
 from gatewright.model.design import Design
 from gatewright.model.formats.circuits import ReadOptions, read_design
 from gatewright.model.formats.tables import TableOptions
-from gatewright.model.ports import check_bit_order
+from gatewright.model.ports import Ports, check_bit_order
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import located
@@ -88,7 +88,17 @@ def _comparison(claim: Claim, design: Design, orders: list[str], reading: ReadOp
     ):
         raise InputError("the claim compares a file with itself, which proves nothing")
     reference = load_design(target, options, claim.folder, **reading | {"top": values.get("equals_top")})
+    if any(key.startswith("min_") for key in values):
+        _require_whole(reference, wiring)
     return Task([design, reference], [values["file"], label_of(target, reference)], orders, wiring)
+
+
+def _require_whole(reference: Design, wiring: Wiring) -> None:
+    """A lower bound is about all of the reference, and a part of it may cost less."""
+    inputs, resets = Ports(reference.input_names), [wiring.reset.partition("=")[0]] if wiring.reset else []
+    for port in (*wiring.tie, *resets):
+        if inputs.find(port.strip()):
+            raise InputError(f"{port} is fixed in the reference, so a lower bound needs a claim of its own")
 
 
 def _compare(
