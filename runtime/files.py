@@ -146,6 +146,33 @@ def write_together(contents: Mapping[Path, str]) -> None:
         raise InputError(f"cannot be written: {error.strerror}", path) from error
 
 
+@contextmanager
+def locked(path: Path, *, create: bool = False) -> Iterator[None]:
+    """Wait until no other process holds this file or folder. Where there are no locks, nobody waits."""
+    with ExitStack() as held:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):
+                descriptor = os.open(path, os.O_RDWR | os.O_CREAT if create else os.O_RDONLY, 0o666)
+                held.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def folder_held(folder: FilePath) -> Iterator[None]:
+    """Make a folder and lock it, to update a file there. After an error, a new folder is removed."""
+    with ExitStack() as undo:
+        try:
+            _make_folder(Path(folder).resolve(), undo)
+        except OSError as error:
+            raise InputError(f"cannot be written: {error.strerror}", folder) from error
+        with locked(Path(folder)):
+            yield
+        undo.pop_all()
+
+
 def _make_folder(folder: Path, undo: ExitStack) -> None:
     for missing in reversed([each for each in (folder, *folder.parents) if not each.exists()]):
         missing.mkdir(exist_ok=True)

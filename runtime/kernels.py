@@ -10,10 +10,9 @@ cached kernel by its own file alone: after changing a kernel that other files ca
 
 import logging
 import multiprocessing
-import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -31,6 +30,7 @@ from numpy.typing import NDArray
 
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import UndecidedError
+from gatewright.runtime.files import locked
 from gatewright.runtime.workers import run_tasks
 
 # A machine integer in a kernel. Numba infers its width; Python's and NumPy's types both misdescribe it.
@@ -70,13 +70,7 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 def _compile_in_turn(load_or_compile: Callable[[Any], Any], lock: Path, signature: Any) -> Any:
     """Of the processes that share a cache, one compiles a kernel, and the others wait and then load it."""
     # Numba's own lock comes first, so locks are always taken from caller to callee and cannot deadlock.
-    with global_compiler_lock, ExitStack() as held:
-        if sys.platform != "win32":
-            import fcntl
-
-            # Where files cannot be locked, each process compiles for itself.
-            with suppress(OSError):
-                fcntl.flock(held.enter_context(lock.open("a")), fcntl.LOCK_EX)
+    with global_compiler_lock, locked(lock, create=True):
         return load_or_compile(signature)
 
 

@@ -82,9 +82,19 @@ def test_the_examples_in_the_docstrings(tmp_path, monkeypatch):
     assert (sum(result.failed for result in results), len(results) > 5) == (0, True)
 
 
-def test_every_link_between_pages_leads_to_a_file():
-    for page in PAGES:
-        targets = re.findall(
-            r"\]\((?!https?:)([^)#\s]+)(?:#[^)]*)?\)", re.sub(r"`[^`]*`", "", page.read_text())
-        )
-        assert [target for target in targets if not (page.parent / target).exists()] == [], page.name
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    text = re.sub(r"`[^`]*`", "", page.read_text())
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)(?:#([^)]*))?\)", text):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []

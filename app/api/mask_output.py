@@ -12,7 +12,14 @@ from gatewright.generate.software.layer import Layer
 from gatewright.model import catalogue
 from gatewright.model.sbox import SBox
 from gatewright.runtime.errors import InputError
-from gatewright.runtime.files import MEGABYTE, FilePath, check_folder_writable, read_text, write_together
+from gatewright.runtime.files import (
+    MEGABYTE,
+    FilePath,
+    check_folder_writable,
+    folder_held,
+    read_text,
+    write_together,
+)
 
 C_SCOPE = "the proof covers the program that the C was printed from, not the C or its compiled code"
 _RANDOM_BITS = {"words": 32, "bytes": 8, "bits": 1}
@@ -92,11 +99,13 @@ def write_files(folder: FilePath, files: Mapping[str, str], source: object) -> t
     contents = {Path(folder, name): text for name, text in files.items()}
     manifest = Path(folder, DEFAULT_NAME)
     claims = contents.pop(manifest)
-    contents[manifest] = claims + _other_claims(manifest, claims)
-    for path in contents:
+    for path in (*contents, manifest):
         if isinstance(source, str | os.PathLike) and os.path.realpath(source) == os.path.realpath(path):
             raise InputError("is the input, and would be overwritten; choose another folder or name", path)
-    write_together(contents)
+    # Under make -j, another run may be adding its own claim.
+    with folder_held(folder):
+        contents[manifest] = claims + _other_claims(manifest, claims)
+        write_together(contents)
     return tuple(contents)
 
 

@@ -6,13 +6,16 @@ from gatewright.model.circuit import Circuit, Op
 from gatewright.model.formats.names import EXPRESSIONS, summary
 
 _EXPRESSIONS = {**EXPRESSIONS, Op.ZERO: "0", Op.ONE: "~(GATEWRIGHT_WORD)0", Op.REGISTER: "{}"}
-# Keywords, what <stdint.h> defines, and the library functions that compilers know without a header.
+# Keywords of C and C++, what <stdint.h> defines, and the library functions that compilers know.
 _RESERVED = re.compile(
     r"""_.*|\d.*|.*_t|U?INT.*_(MAX|MIN|C|WIDTH)|(SIZE|PTRDIFF|WCHAR|WINT|SIG_ATOMIC)_.*|GATEWRIGHT_WORD|main
     |alignas|alignof|asm|auto|bool|break|case|char|const|constexpr|continue|default|do|double|else|enum|extern
     |false|float|for|goto|if|inline|int|linux|long|nullptr|register|restrict|return|short|signed|sizeof|static
     |static_assert|struct|switch|thread_local|true|typedef|typeof|typeof_unqual|union|unix|unsigned|void
-    |volatile|while|abort|exit|free|fork|exec[lv][ep]?|r?index|([mc]|re|aligned_)alloc|alloca|rand|random
+    |and|bitand|bitor|catch|class|co_(await|return|yield)|compl|concept|const(eval|init)|decltype|delete
+    |(const|dynamic|reinterpret|static)_cast|explicit|export|friend|mutable|namespace|new|noexcept|not
+    |operator|or|private|protected|public|requires|std|template|this|throw|try|typeid|typename|using|virtual
+    |xor|(and|not|or|xor)_eq|volatile|while|abort|exit|free|fork|exec[lv][ep]?|r?index|([mc]|re|aligned_)alloc|alloca|rand|random
     |mem(cpy|set|cmp|move|chr)|b(cmp|copy|zero)|st[rp]n?(cpy|cmp|casecmp|len|cat|dup|r?chr|str|c?spn|pbrk)
     |v?(f|s|sn)?(print|scan)f|f?put[sc]|putchar|fwrite|ffs(ll?)?|(l|ll|imax)abs
     |(is|to)w?(alnum|alpha|ascii|blank|cntrl|x?digit|graph|lower|print|punct|space|upper)

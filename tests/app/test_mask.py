@@ -3,6 +3,8 @@ import random
 import runpy
 import shutil
 import subprocess
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from masked_code import ARM_TARGETS, lane_values, run_layer, shared_words
 
 from gatewright.api.certify import certify
 from gatewright.api.mask import mask
+from gatewright.api.mask_output import write_files
 from gatewright.api.synth import synth
 from gatewright.model import catalogue
 from gatewright.model.builder import Builder
@@ -214,3 +217,12 @@ def test_verilog_is_a_target(cli, tmp_path):
 def test_cycles_stay_below_half_of_goudarzi_and_rivain(shares):
     masked = mask(present(), shares=shares, target="arm7", lanes=16)
     assert masked.cycles <= (59 * shares**2 + 1068 * shares + 994) / 2
+
+
+def test_runs_side_by_side_keep_each_others_claims(tmp_path):
+    names = [f"box{i}" for i in range(12)]
+    results = [mask("0,1,2,3,4,5,7,6", shares=2, target="c", name=name) for name in names]
+    with ThreadPoolExecutor(len(names)) as pool:
+        list(pool.map(lambda result: write_files(tmp_path / "out", result.files, None), results))
+    claims = tomllib.loads((tmp_path / "out/gatewright.toml").read_text())["claim"]
+    assert {claim["file"] for claim in claims} == {f"{name}.sage" for name in names}

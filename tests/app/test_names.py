@@ -32,7 +32,7 @@ NAMES = [
     "x (2)",
     "x",
 ]
-NAMES += ["printf", "in", "t0", "memmove", "isalpha", "errno", "NULL"]
+NAMES += ["printf", "in", "t0", "memmove", "isalpha", "errno", "NULL", "class"]
 
 
 def needs(program):
