@@ -120,5 +120,8 @@ def _relocations(elf: Any, starts: Mapping[int, int], source: Path) -> Iterator[
                 kind = "a compound relocation"
             taken.add(place)
             is_function = symbol["st_info"]["type"] == "STT_FUNC"
-            section = starts.get(symbol["st_shndx"], f"{symbol.name} (number {entry['r_info_sym']})")
+            # A later link may replace a weak symbol, so nothing is known of what stands there.
+            home = None if symbol["st_info"]["bind"] == "STB_WEAK" else symbol["st_shndx"]
+            elsewhere = f"{symbol.name} (number {entry['r_info_sym']})"
+            section = starts[home] if home is not None and home in starts else elsewhere
             yield place, Relocation(kind, section, symbol["st_value"], is_function)

@@ -54,7 +54,7 @@ def run_yosys(commands: Sequence[str], folder: Path, log: Path, budget: Budget) 
     if status:
         budget.check()
         output = log.read_text(errors="replace")
-        if "std::bad_alloc" in output[-300:]:
+        if re.search("std::bad_alloc|cannot allocate memory", output[-300:]):
             raise InputError("Yosys ran out of memory; it may use half of the machine's")
         if errors := _ERROR.findall(output):
             file, line, cause = errors[-1]

@@ -187,3 +187,9 @@ def test_the_words_drawn_from_a_generator_are_counted(tmp_path, settings):
         line = "" if count is None else f"random_words = {count}"
         manifest.write_text(text.replace(f"random_words = {words}", line))
         assert certify(tmp_path).claims[0].verdict == verdict
+
+
+@pytest.mark.parametrize(("binding", "verdict"), [(".global", "proved"), (".weak", "unknown")])
+def test_a_later_link_may_replace_a_weak_callee(tmp_path, binding, verdict):
+    body = f"b.w g; {binding} g; .thumb_func; g: {COPY}; {CLEAR_BUS}"
+    assert outcome(tmp_path, body).verdict == verdict
