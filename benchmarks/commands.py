@@ -78,8 +78,9 @@ def _best(command: Sequence[str], folder: Path | None = None, cpu_limit: int = 3
 
 
 def _row(way: str, timing: Timing) -> _Row:
-    lines = (timing.output or timing.messages).strip().splitlines()
-    result = "stopped" if timing.status < 0 else " ".join("".join(lines[-1:]).split())[:100]
+    # Gatewright starts with its result, and the peers end with theirs.
+    lines = (timing.output or timing.messages).strip().splitlines()[:: 1 if way == "cli" else -1]
+    result = "stopped" if timing.status < 0 else " ".join("".join(lines[:1]).split())[:100]
     return {"way": way, **timing.figures, "status": timing.status, "result": result}
 
 

@@ -15,7 +15,8 @@ MAX_NODES = 4096
 MAX_TRIANGLES = 20
 MAX_TERMS = 32
 BUCKETS = 1 << 16
-PAIR_BUCKETS = 1 << 22
+# A crowded table would offer many false repairs. A small circuit touches only the start of it.
+PAIR_BUCKETS = 1 << 26
 #: The level of a node that is not placed, and the deadline of one that nothing needs.
 NEVER = 1 << 20
 #: Node 0 is never used, so that it can mean "none". The inputs come next.
