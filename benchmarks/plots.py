@@ -53,7 +53,7 @@ def _ands_by_width(axes: Axes, frame: pd.DataFrame) -> None:
     for n, count in zip(rows["n"], rows["best"]):
         axes.annotate(str(count), (n, count), (6, -11), textcoords="offset points", color=_OURS)
     _plain_log_scale(axes, [5, 10, 20, 50, 100, 200])
-    axes.margins(0.06, 0.1)
+    axes.margins(0.09, 0.1)
     axes.set(xlabel="bits of a random permutation", ylabel="AND gates")
 
 

@@ -20,6 +20,7 @@ OPTIONS = (f"-mmcu={CHIP}", "-std=gnu99", "-O3")
 
 _PACKAGES = {"avr-gcc": "gcc-avr avr-libc", "avr-size": "gcc-avr avr-libc", "simavr": "simavr"}
 _TIMEOUT_SECONDS = 600
+_HARNESS_BYTES = 64
 # The counter of timer 0 stands in for a generator: it changes, and takes one cycle to read.
 _GENERATOR = "-DGATEWRIGHT_RANDOM()=(*(volatile uint8_t *)0x46)"
 _COARSE_TICK, _TIMER_PERIOD = 1024, 1 << 16
@@ -146,13 +147,22 @@ def run(
         Path(folder, "harness.c").write_text(definitions + _HARNESS)
         # Under its own name the function could clash with one of the harness or of the C library.
         Path(folder, "code.c").write_text(f'void {name}() __asm__("gw_subject");\n{source}')
-        _tool(["avr-gcc", *OPTIONS, _GENERATOR, "-c", "code.c"], folder, budget)
+        _tool(["avr-gcc", *OPTIONS, _GENERATOR, "-fstack-usage", "-c", "code.c"], folder, budget)
+        arrays = shares * (len(calls[0]) + (0 if macros["IN_PLACE"] else outputs))
+        _check_ram(Path(folder, "code.su").read_text(), arrays)
         code_bytes = int(_tool(["avr-size", "code.o"], folder, budget).splitlines()[1].split()[0])
         if code_bytes > FLASH_BYTES:
             raise InputError(f"the code takes {code_bytes} bytes, but the {CHIP} has {FLASH_BYTES} of flash")
         _tool(["avr-gcc", *OPTIONS, "harness.c", "code.o", "-o", "run.elf"], folder, budget)
         printed = _tool(["simavr", "-m", CHIP, "-f", "20000000", "run.elf"], folder, budget)
     return _read_run(printed, code_bytes)
+
+
+def _check_ram(stack_usage: str, arrays: int) -> None:
+    """From the compiler's own frame sizes. The function calls routines, which call no others."""
+    frames = sorted(int(line.split("\t")[1]) for line in stack_usage.splitlines())
+    if (needed := arrays + sum(frames[-2:]) + _HARNESS_BYTES) > RAM_BYTES:
+        raise InputError(f"the code needs {needed} bytes of RAM, but the {CHIP} has {RAM_BYTES}")
 
 
 def _read_run(printed: str, code_bytes: int) -> Run:

@@ -27,7 +27,7 @@ _CONSTANTS = (0x03, 0x1D, 0x68, 0x8D, 0xD1)
 _PROOFS = (
     ("isw_mult", "sni", "standard", 10, 12),
     ("isw_refresh", "sni", "standard", 12, 12),
-    ("dom", "ni", "glitch", 7, 9),
+    ("dom", "ni", "glitch", 7, 8),
     ("hpc2", "pini", "glitch", 5, 6),
 )
 

@@ -58,7 +58,8 @@ def format_avr_c(program: Program, name: str, multiplication: str = "log") -> st
     program, inlining = program._replace(steps=steps), ""
     if is_small and sum(len(step.routine.body) for step in steps) <= _MAX_INLINED_STATEMENTS:
         inlining = f"__attribute__((flatten)) void {name}(uint8_t *, const uint8_t *, const uint8_t *);\n\n"
-    return _PREAMBLE + inlining + format_c(program, name, _AvrFieldCode(program.field, multiplication))
+    field = _AvrFieldCode(program.field, multiplication)
+    return _PREAMBLE + inlining + format_c(program, name, field, own_frames=not is_small)
 
 
 class _AvrFieldCode(FieldCode):

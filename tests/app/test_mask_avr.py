@@ -125,6 +125,21 @@ def test_without_the_tools_the_code_is_still_made(monkeypatch, tmp_path):
         operation_cycles("type2", 2)
 
 
+@needs_simavr
+def test_the_estimate_of_ram_covers_what_the_code_uses(monkeypatch):
+    used = mask_avr("aes", 8, scheme="common-shares", boxes=16).stack_bytes + 16 * 8
+    monkeypatch.setattr(avr, "RAM_BYTES", used - 1)
+    with pytest.raises(InputError, match="take fewer boxes"):
+        mask_avr("aes", 8, scheme="common-shares", boxes=16)
+
+
+@needs_simavr
+def test_a_frame_that_would_overflow_is_refused_before_it_runs():
+    source = "void f(char *o, char *i, char *r) { volatile char big[4090]; big[*i] = 1; *o = big[0]; }"
+    with pytest.raises(InputError, match="bytes of RAM"):
+        avr.run(source, "f", 2, [[0]], 1, Budget())
+
+
 def test_a_layer_that_outgrows_the_ram_is_refused():
     with pytest.raises(InputError, match="bytes of RAM"):
         mask_avr("present", 16, scheme="crv-common-shares", boxes=64)
