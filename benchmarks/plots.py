@@ -24,12 +24,12 @@ def draw_all(frames: Mapping[str, pd.DataFrame], folder: Path) -> Iterator[tuple
     """Draw each plot whose table is there, and yield its file name and title."""
     for name, (table, title, draw) in _PLOTS.items():
         if table in frames:
-            figure = Figure(figsize=(7, 4.2), layout="constrained")
+            figure = Figure(figsize=(7, 4.6), layout="constrained")
             axes = figure.add_subplot(title=title)
             draw(axes, frames[table])
             axes.set_axisbelow(True)
             axes.grid(alpha=0.3)
-            axes.legend()
+            figure.legend(loc="outside lower center", ncols=2, frameon=False)
             with atomic_output(folder / f"{name}.png") as stream:
                 figure.savefig(stream, format="png", dpi=110)
             yield f"{name}.png", title
@@ -64,7 +64,6 @@ def _distribution(axes: Axes, frame: pd.DataFrame) -> None:
     axes.bar(counts + 0.2, rows["paper_method"], 0.4, label=f"paper's method, run here{ours}")
     axes.bar(counts, rows["best"], 0.4, color=_OURS, label=f"Gatewright{ours}")
     axes.set(xlabel="AND gates", ylabel="S-boxes per thousand", xticks=range(counts.min(), counts.max() + 1))
-    axes.set_ylim(0, 1300)
 
 
 def _cycles(axes: Axes, frame: pd.DataFrame) -> None:
