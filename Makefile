@@ -10,8 +10,10 @@ PIP_INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --disable-pip-
 
 .PHONY: install demo test lint format bench reproduce clean
 
+# The folder of links is named after the version, and lint would check one left by an earlier version.
 $(VENV)/dependencies: setup.cfg
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	rm -rf build/__editable__*
 	$(PIP_INSTALL) $(EDITABLE) '.[dev]'
 	touch $@
 
@@ -20,7 +22,7 @@ $(VENV)/dependencies: setup.cfg
 install: $(VENV)/dependencies
 	@find $(PACKAGES) -type f -not -path '*/__pycache__/*' | sort > $(VENV)/sources.new
 	@{ test -d build/__editable__* && cmp -s $(VENV)/sources.new $(VENV)/sources; } || \
-		$(PIP_INSTALL) --no-deps --no-build-isolation $(EDITABLE) .
+		{ rm -rf build/__editable__* && $(PIP_INSTALL) --no-deps --no-build-isolation $(EDITABLE) .; }
 	@mv $(VENV)/sources.new $(VENV)/sources
 	@$(BIN)/python -m compileall -q build/__editable__*
 
