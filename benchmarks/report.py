@@ -12,10 +12,11 @@ from gatewright.runtime.errors import InputError, ToolError
 from gatewright.runtime.extras import require_extra
 from gatewright.runtime.files import MEGABYTE, read_text, write_atomically
 
-_OPENING = """\
+_SIGNATURE = "`gatewright reproduce` writes this page."
+_OPENING = f"""\
 # Results
 
-`gatewright reproduce` writes this page. Each table has the printed value, the corrected one where the print
+{_SIGNATURE} Each table has the printed value, the corrected one where the print
 is wrong, our value by the paper's method, our best value, and the exact optimum where it is known.
 
 - `gr`: Goudarzi and Rivain, "On the Multiplicative Complexity of Boolean Functions and Bitsliced
@@ -29,7 +30,6 @@ is wrong, our value by the paper's method, our best value, and the exact optimum
 """
 
 
-_SIGNATURE = "`gatewright reproduce` writes this page."
 RUN_COLUMNS = ("table", "command", "seed", "version", "hardware", "seconds")
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from gatewright.api.synth import synth
-from gatewright.benchmarks.timing import GATEWRIGHT, publish, time_process
+from gatewright.benchmarks.timing import publish, time_command
 from gatewright.model import catalogue
 from gatewright.model.sbox import SBox
 from gatewright.runtime.budget import Budget
@@ -44,7 +44,7 @@ def command_line(bits: int = 8, count: int = 100) -> pd.DataFrame:
     rows = []
     for index in range(count):
         sbox = random_permutation(bits, index)
-        timing = time_process([*GATEWRIGHT, "synth", list(sbox.table), "--jobs=1", "--json"])
+        timing = time_command("synth", list(sbox.table), "--json")
         report = json.loads(timing.output)
         row = {"name": sbox.name, **{key: report[key] for key in ("and_count", "xor_count", "and_depth")}}
         rows.append(row | timing.figures)

@@ -82,10 +82,8 @@ def atomic_output(path: FilePath) -> Iterator[BinaryIO]:
             with Path(path).open("wb") as stream:
                 yield stream
             return
-        with draft.open("xb") as stream:
+        with _synced(draft) as stream:
             yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
@@ -128,10 +126,8 @@ def write_together(contents: Mapping[Path, str]) -> None:
                     write_atomically(path, text)
                     continue
                 undo.callback(drafts[path].unlink, missing_ok=True)
-                with drafts[path].open("xb") as stream:
+                with _synced(drafts[path]) as stream:
                     stream.write(text.encode())
-                    stream.flush()
-                    os.fsync(stream.fileno())
             for path in filter(Path.exists, reversed(targets)):
                 shutil.copymode(path, drafts[path])
                 undo.callback(_put_back, olds[path], targets[path])
@@ -187,6 +183,15 @@ def _remove_if_empty(folder: Path) -> None:
 def _put_back(old: Path, target: Path) -> None:
     if old.exists():
         old.replace(target)
+
+
+@contextmanager
+def _synced(draft: Path) -> Iterator[BinaryIO]:
+    """A new file whose content is on the disk when the block ends, so that it can replace another."""
+    with draft.open("xb") as stream:
+        yield stream
+        stream.flush()
+        os.fsync(stream.fileno())
 
 
 def _hidden_beside(target: Path) -> Path:

@@ -49,6 +49,10 @@ class Claim:
             raise InputError(f"'{key}' must list file names")
         return [self.folder / name for name in names]
 
+    def libraries(self) -> dict[str, Any]:
+        """The keywords with which every reader of a circuit finds its cells and modules."""
+        return {"liberty": self.paths("liberty"), "sources": self.paths("sources")}
+
     def given(self, *keys: str) -> dict[str, Any]:
         return {key: self.values[key] for key in keys if key in self.values}
 

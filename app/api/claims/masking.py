@@ -1,7 +1,6 @@
 """Claims that a gadget is securely masked, and what it computes."""
 
 from functools import partial
-from typing import Any
 
 from gatewright.api.claims import Claim, Finding, Obligation
 from gatewright.model.circuit import Circuit
@@ -35,8 +34,7 @@ def read(claim: Claim, budget: Budget) -> Obligation:
 
     if not all(isinstance(role, str) for role in claim.values.get("roles", {}).values()):
         raise InputError('each of \'roles\' must be a string, such as "0_[1:0]" or "refresh"')
-    files: dict[str, Any] = {"liberty": claim.paths("liberty"), "sources": claim.paths("sources")}
-    gadget = read_gadget(claim.path("file"), **claim.given("top", "roles") | files, budget=budget)
+    gadget = read_gadget(claim.path("file"), **claim.given("top", "roles") | claim.libraries(), budget=budget)
     with located(claim.path("file")):
         computes = load_reference(gadget, claim.values.get("computes"), claim.folder)
     return partial(_prove, claim, gadget, computes)

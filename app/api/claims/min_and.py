@@ -68,10 +68,7 @@ def _sbox(claim: Claim, budget: Budget) -> SBox:
         raise InputError("the key 'sbox' is missing")
     options = TableOptions(**claim.given(*TABLE_KEYS))
     top = values.get("top" if key == "file" else "equals_top")
-    liberty, sources = claim.paths("liberty"), claim.paths("sources")
-    function = load_operand(
-        values[key], options, claim.folder, top=top, liberty=liberty, sources=sources, budget=budget
-    )
+    function = load_operand(values[key], options, claim.folder, top=top, budget=budget, **claim.libraries())
     if not isinstance(function, SBox | Circuit):
         raise InputError(f"'{values[key]}' is a matrix; its lower bound is stated with min_xor")
     return function if isinstance(function, SBox) else SBox.from_circuit(function)
