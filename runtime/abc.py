@@ -18,6 +18,7 @@ from gatewright.runtime.yosys import yosys_package
 _PDR_LIMITS = "-F 2000 -C 100000 -T 120"
 _BMC_LIMITS = "-F 32 -C 2000 -T 30"
 _SWEEP_CONFLICTS = 1000
+_LAST_CONFLICTS = 1_000_000
 _CONSTANT_ZERO = re.compile(rb"aig \d+ \d+ 0 1 0\n0\n")
 
 
@@ -71,26 +72,53 @@ def zero_outputs(aiger: bytes, budget: Budget) -> list[bool]:
         If ABC is missing or fails.
     """
     with TemporaryDirectory() as name:
+        (Path(name) / "given.aig").write_bytes(aiger)
+        return _swept("&r given.aig", Path(name), budget)
+
+
+def compare(first: bytes, second: bytes, budget: Budget) -> AbcAnswer:
+    """Tell whether two circuits with no registers can differ: merge equal gates, and solve what is left.
+
+    Raises
+    ------
+    ToolError
+        If ABC is missing or fails.
+    """
+    with TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "given.aig").write_bytes(aiger)
-        output = _run(f"&r given.aig; &fraig -x -C {_SWEEP_CONFLICTS}; &w merged.aig", folder, budget)
-        if not (folder / "merged.aig").is_file():
-            raise ToolError(f"ABC gave no answer: {output[-300:].strip()}")
-        header, *lines = (folder / "merged.aig").read_bytes().split(b"\n")
-        return [line == b"0" for line in lines[: int(header.split()[4])]]
+        (folder / "first.aig").write_bytes(first)
+        (folder / "second.aig").write_bytes(second)
+        if all(_swept("&r first.aig; &miter second.aig", folder, budget)):
+            return AbcAnswer(False)
+        limit = f" -M {_LAST_CONFLICTS}" if budget.remaining() == math.inf else ""
+        verdict, lines = _status(f"read_aiger merged.aig; orpos; iprove{limit}", "write_cex", folder, budget)
+        return AbcAnswer(verdict, tuple(line.partition("#")[0] for line in lines))
+
+
+def _swept(reading: str, folder: Path, budget: Budget) -> list[bool]:
+    """The outputs are read from the merged file, so that no message of ABC has to be interpreted."""
+    output = _run(f"{reading}; &fraig -x -C {_SWEEP_CONFLICTS}; &w merged.aig", folder, budget)
+    if not (folder / "merged.aig").is_file():
+        raise ToolError(f"ABC gave no answer: {output[-300:].strip()}")
+    header, *lines = (folder / "merged.aig").read_bytes().split(b"\n")
+    return [line == b"0" for line in lines[: int(header.split()[4])]]
 
 
 def _answer(file: str, command: str, folder: Path, budget: Budget) -> AbcAnswer:
+    verdict, lines = _status(f"read_aiger {file}; {command}", "write_cex -a", folder, budget)
+    # The first line has the registers, and the last is a comment.
+    return AbcAnswer(verdict, tuple(lines[1:-1]))
+
+
+def _status(script: str, write_trace: str, folder: Path, budget: Budget) -> tuple[bool | None, list[str]]:
+    """Return whether the script finds that the output can be 1, and if so the lines of its trace."""
     status, trace = folder / "status", folder / "trace"
     status.unlink(missing_ok=True)
-    output = _run(f"read_aiger {file}; {command}; write_status status; write_cex -a trace", folder, budget)
+    output = _run(f"{script}; write_status status; {write_trace} trace", folder, budget)
     if not status.is_file():
         raise ToolError(f"ABC gave no answer: {output[-300:].strip()}")
-    verdict = status.read_text().split()[0]
-    if verdict == "snl_SAT":
-        # The first line has the registers, and the last is a comment.
-        return AbcAnswer(True, tuple(trace.read_text().splitlines()[1:-1]))
-    return AbcAnswer(False if verdict == "snl_UNSAT" else None)
+    verdict = {"snl_SAT": True, "snl_UNSAT": False}.get(status.read_text().split()[0])
+    return verdict, trace.read_text().splitlines() if verdict else []
 
 
 def _run(script: str, folder: Path, budget: Budget) -> str:

@@ -12,7 +12,7 @@ from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import ToolError
 from gatewright.runtime.files import FilePath
 
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.02
 
 
 class Finished(NamedTuple):

@@ -13,6 +13,7 @@ from gatewright.runtime.budget import start
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import FilePath, located
 from gatewright.runtime.keywords import public
+from gatewright.runtime.memory import collection_paused
 
 
 class ConvertFlags(TableFlags, ReadOptions, total=False):
@@ -59,6 +60,7 @@ def convert(
         return design.logic
 
 
+@collection_paused()
 def write_converted(
     source: Operand, output: FilePath, name: str | None, options: TableOptions, reading: ReadOptions
 ) -> Design:

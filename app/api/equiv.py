@@ -26,6 +26,7 @@ from gatewright.formats.options import NO_OPTIONS, SourceOptions, TableOptions
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.gates import Circuit
 from gatewright.model.circuit.ports import BIT_ORDERS, check_bit_order
+from gatewright.runtime.abc import abc_program
 from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.deadline import SECONDS_TO_EXPLAIN, hard_stop
 from gatewright.runtime.errors import InputError, InternalError, OutOfBudgetError, UndecidedError
@@ -282,7 +283,10 @@ class Task:
             circuits = self._circuits(pairing, budget)
         except UndecidedError as error:
             return Equivalence(Verdict.UNKNOWN, None, f"an x may reach an output: {error}")
-        result = prove_equal(*circuits, budget, engine=engine, with_proof=proof is not None)
+        with_abc = _lets_abc_help(engine, cross_check)
+        result = prove_equal(
+            *circuits, budget, engine=engine, with_proof=proof is not None, with_abc=with_abc
+        )
         if result and cross_check:
             result = _second_opinion(result, circuits, budget)
         if result.witness is not None:
@@ -296,7 +300,6 @@ class Task:
         return self._proved(result.engine, self._timing(pairing), pairing.first)
 
     def _decide_for_all_time(self, budget: Budget, engine: str, cross_check: bool) -> Equivalence:
-        from gatewright.runtime.abc import abc_program
         from gatewright.verify.equivalence.all_time import Methods, compare_always
 
         def prove(miter: Miter) -> Comparison:
@@ -305,7 +308,7 @@ class Task:
 
         if engine == "abc" and cross_check:
             raise InputError("z3 cannot confirm what ABC proves about every cycle")
-        with_abc = engine == "abc" or (engine == "auto" and not cross_check and abc_program() is not None)
+        with_abc = engine == "abc" or _lets_abc_help(engine, cross_check)
         methods, wiring = Methods(None if engine == "abc" else prove, with_abc), self.wiring
         connected = lockstep(self.designs, self.labels, self.orders, wiring)
         with collection_paused():
@@ -401,6 +404,10 @@ class Task:
         with suppress(UndecidedError, InputError):
             return bool(prove_equal(*self._circuits(pairing, budget), budget))
         return False
+
+
+def _lets_abc_help(engine: str, cross_check: bool) -> bool:
+    return engine == "auto" and not cross_check and abc_program() is not None
 
 
 def _second_opinion(result: Comparison, circuits: tuple[Circuit, Circuit], budget: Budget) -> Comparison:

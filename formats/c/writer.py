@@ -2,7 +2,7 @@
 
 import re
 
-from gatewright.formats.circuits.names import EXPRESSIONS, combinational, expression, summary, written_gates
+from gatewright.formats.circuits.names import EXPRESSIONS, assignments, combinational, gate_lines, summary
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.gates import Circuit, Op
 
@@ -76,17 +76,16 @@ def c_identifier(name: str) -> str:
 
 def write_c(circuit: Circuit | Design) -> str:
     circuit = combinational(circuit, "C").pruned()
-    gates = list(written_gates(circuit))
-    read = {*circuit.outputs, *(wire for _, _, operands in gates for wire in operands)}
+    read = {*circuit.outputs, *circuit.columns.lefts, *circuit.columns.rights}
+    read.update(*(operands for cell, operands in circuit.cells.values() if not cell.name))
     names = [*(f"x{i}" for i in range(circuit.input_count)), *(f"t{i}" for i in range(len(circuit.gates)))]
     body = [f"const GATEWRIGHT_WORD x{i} = in[{i}];" for i in range(circuit.input_count) if i in read]
     body = body or ["(void)in;"]
-    for wire, kind, operands in gates:
-        value = expression(kind, [names[operand] for operand in operands], _EXPRESSIONS, _THREE_INPUTS)
-        body.append(f"const GATEWRIGHT_WORD {names[wire]} = {value};")
+    lines = assignments("const GATEWRIGHT_WORD {} = {};", _EXPRESSIONS, _THREE_INPUTS)
+    body += gate_lines(circuit, names, *lines).values()
     body += [f"out[{i}] = {names[wire]};" for i, wire in enumerate(circuit.outputs)]
     statements = "\n    ".join(body)
-    macro = "" if all(isinstance(kind, Op) for _, kind, _ in gates) else _LUT3_MACRO
+    macro = _LUT3_MACRO if "LUT3" in statements else ""
     given = f"in[{circuit.input_count}]" if circuit.input_count else "*in"
     return f"""\
 /* {summary(circuit)}

@@ -1,73 +1,24 @@
-"""AIGER, binary (.aig) and ASCII (.aag), as Biere's format description (version 20071012) defines it."""
+"""Reading AIGER, binary (.aig) and ASCII (.aag), as Biere's description (version 20071012) defines it."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Sequence
 
-from gatewright.formats.circuits.names import NamedDesign
+import numpy as np
+
+from gatewright.formats.circuits.numbered import NumberedGates, NumberedInput, Numbers, numbered_circuit
 from gatewright.formats.pasted import without_title
 from gatewright.model.circuit.design import Design
-from gatewright.model.circuit.gates import AND_FORMS, XOR_OPS, Circuit, Op
-from gatewright.model.circuit.netlist import Net, Netlist, and_gate, check_ports, check_size
+from gatewright.model.circuit.gates import CODES, NO_WIRE, Op
+from gatewright.model.circuit.netlist import check_ports, check_size
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 
 _REMARK = re.compile(r"^((?:aag)?[\d \t]*+)#.*", re.MULTILINE)
-
-
-def write_binary_aiger(circuit: Circuit | Design) -> bytes:
-    return write_aiger(circuit, binary=True)
-
-
-def write_aiger(circuit: Circuit | Design, binary: bool = False) -> bytes:
-    named = NamedDesign(circuit, lambda name: re.sub(r"\s|\0", "_", name))
-    ports, first_gate = len(named.inputs), named.logic.input_count + 1
-    gates, results = _and_gates(named.logic)
-    outputs, next_states = results[: len(named.outputs)], results[len(named.outputs) :]
-    counts = (first_gate - 1 + len(gates), ports, len(next_states), len(outputs), len(gates))
-    lines = [" ".join(["aig" if binary else "aag", *map(str, counts)])]
-    lines += [] if binary else [str(2 * variable) for variable in range(1, ports + 1)]
-    for (wire, _, initial), state in zip(named.registers, next_states):
-        literal = 2 * wire + 2
-        # A latch starts at 0 unless a third number says otherwise. Its own literal there means unknown.
-        numbers = [literal, state, *{0: [], 1: [1], None: [literal]}[initial]]
-        lines.append(" ".join(map(str, numbers[1:] if binary else numbers)))
-    content = bytearray("\n".join([*lines, *map(str, outputs), ""]).encode())
-    for variable, (high, low) in enumerate(gates, first_gate):
-        if binary:
-            content += _varint(2 * variable - high) + _varint(high - low)
-        else:
-            content += f"{2 * variable} {high} {low}\n".encode()
-    for kind, names in (("i", named.inputs), ("o", named.outputs)):
-        content += "".join(f"{kind}{i} {name}\n" for i, name in enumerate(names)).encode()
-    return bytes(content)
-
-
-def _and_gates(circuit: Circuit) -> tuple[list[tuple[int, int]], list[int]]:
-    gates: list[tuple[int, int]] = []
-
-    def conjoin(left: int, right: int) -> int:
-        gates.append((max(left, right), min(left, right)))
-        return 2 * (circuit.input_count + len(gates))
-
-    literals = list(range(2, 2 * circuit.input_count + 1, 2))
-    for op, operands, _ in circuit.gates:
-        a, b, *_ = *[literals[operand] for operand in operands], 0, 0
-        if op in XOR_OPS:
-            literals.append(conjoin(conjoin(a, b) ^ 1, conjoin(a ^ 1, b ^ 1) ^ 1) ^ (op is Op.XNOR))
-        elif form := AND_FORMS.get(op):
-            literals.append(conjoin(a ^ form[0], b ^ form[1]) ^ form[2])
-        else:
-            literals.append(a ^ (op in (Op.NOT, Op.ONE)))
-    return gates, [literals[wire] for wire in circuit.outputs]
-
-
-def _varint(number: int) -> bytes:
-    groups = []
-    while number >= 0x80:
-        groups.append(number & 0x7F | 0x80)
-        number >>= 7
-    return bytes([*groups, number])
+_GATE_ROWS = rb"(?:[ \t]*+\d{1,18}+[ \t]++\d{1,18}+[ \t]++\d{1,18}+[ \t]*+\n){0,%d}+"
+_ROWS_AT_ONCE = 1 << 16
+_MOST_VARINT_BYTES = 5
+# The gate for each number of complemented operands. The plain operand of ANDN comes first.
+_CODES = np.array([CODES[Op.AND], CODES[Op.ANDN], CODES[Op.NOR]], np.uint8)
 
 
 def read_aiger(content: bytes, budget: Budget | None = None) -> Design:
@@ -76,8 +27,9 @@ def read_aiger(content: bytes, budget: Budget | None = None) -> Design:
 
 def _without_remarks(content: bytes) -> bytes:
     """The ASCII form without a title and without # comments. In a symbol's name, a # is kept."""
-    text = b"\n".join(content.splitlines()).decode(errors="backslashreplace")
-    return _REMARK.sub(r"\1", without_title(text, "a[ai]g")).encode()
+    text = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n").decode(errors="backslashreplace")
+    text = without_title(text, "a[ai]g")
+    return (_REMARK.sub(r"\1", text) if "#" in text else text).encode()
 
 
 class _AigerReader:
@@ -89,10 +41,9 @@ class _AigerReader:
             content = _without_remarks(content)
         self._content, self._position, self._line = content, 0, 0
         self._variable_count = 0
-        self._netlist = Netlist(budget)
+        self._budget = budget
 
     def design(self) -> Design:
-        netlist = self._netlist
         kind, *counts = self._words() or [b""]
         if kind.lower() != b"aag" and not self._binary:
             raise InputError("is not an AIGER file: it starts with neither 'aig' nor 'aag'", line=1)
@@ -106,34 +57,57 @@ class _AigerReader:
             raise InputError("has constraints or properties, which are not read; only outputs are", line=1)
         if self._binary and variables != input_count + latch_count + gate_count:
             raise InputError("the header's counts do not add up", line=1)
-        inputs = [i + 1 if self._binary else self._variable(*self._numbers(1, 1)) for i in range(input_count)]
-        for index, variable in enumerate(inputs):
-            netlist.add_input(variable, f"x[{index}]", self._line)
-        latches = []
+        inputs = [
+            (i + 1 if self._binary else self._variable(*self._numbers(1, 1)), self._line)
+            for i in range(input_count)
+        ]
+        next_states, initial = [], []
         for variable in range(input_count + 1, input_count + latch_count + 1):
             words = [2 * variable, *self._numbers(1, 2)] if self._binary else self._numbers(2, 3)
-            netlist.drive(latch := self._variable(words[0]), Op.REGISTER, (self._net(words[1]),), self._line)
-            latches.append(latch)
-            if (initial := words[2] if words[2:] else 0) < 2:
-                netlist.initial[latch] = initial
-            elif initial != words[0]:
-                raise InputError(f"a latch starts at 0, 1 or its own literal, not {initial}", line=self._line)
-        output_literals = [self._numbers(1, 1)[0] for _ in range(output_count)]
-        for result, left, right in self._gates(input_count + latch_count + 1, gate_count):
-            gate = and_gate(self._net(left & ~1), self._net(right & ~1), (left & 1, right & 1, 0))
-            netlist.drive(self._variable(result), *gate, None if self._binary else self._line)
-        outputs = [self._net(literal) for literal in output_literals]
+            inputs.append((self._variable(words[0]), self._line))
+            next_states.append((words[1], self._line))
+            if (value := words[2] if words[2:] else 0) > 1 and value != words[0]:
+                raise InputError(f"a latch starts at 0, 1 or its own literal, not {value}", line=self._line)
+            initial.append(value if value < 2 else None)
+        outputs = [(self._numbers(1, 1)[0], self._line) for _ in range(output_count)] + next_states
+        gates = (
+            self._binary_gates(len(inputs) + 1, gate_count) if self._binary else self._ascii_gates(gate_count)
+        )
+        gates, nets = self._with_outputs(gates, outputs)
         symbols = self._symbols({"i": input_count, "l": latch_count, "o": output_count})
-        netlist.names.update((net, symbols[f"l{i}"]) for i, net in enumerate(latches) if f"l{i}" in symbols)
-        netlist.inputs = {net: symbols.get(f"i{i}", f"x[{i}]") for i, net in enumerate(inputs)}
-        names = [symbols.get(f"o{i}", f"y[{i}]") for i in range(output_count)]
-        has_names = any(key[0] != "l" for key in symbols)
-        return replace(Design.from_netlist(netlist, outputs, names), named_ports=has_names)
+        latches = [symbols.get(f"l{i}", str(net)) for i, (net, _) in enumerate(inputs[input_count:])]
+        input_names = [symbols.get(f"i{i}", f"x[{i}]") for i in range(input_count)] + latches
+        output_names = [symbols.get(f"o{i}", f"y[{i}]") for i in range(output_count)] + latches
+        named = [NumberedInput(net, name, line) for (net, line), name in zip(inputs, input_names)]
+        return Design(
+            numbered_circuit(named, gates, nets, output_names, self._budget),
+            latch_count,
+            named_ports=any(key[0] != "l" for key in symbols),
+            initial=tuple(initial) if any(value is not None for value in initial) else (),
+        )
 
-    def _net(self, literal: int) -> Net:
-        if literal < 2:
-            return self._netlist.gate(Op.ONE if literal else Op.ZERO)
-        return self._netlist.gate(Op.NOT, literal >> 1, line=self._line) if literal & 1 else literal >> 1
+    def _with_outputs(
+        self, gates: NumberedGates, literals: Sequence[tuple[int, int]]
+    ) -> tuple[NumberedGates, list[int]]:
+        """Add the constant and the inverters that are needed, and return the net of each literal."""
+        for literal, line in literals:
+            if literal >> 1 > self._variable_count:
+                raise InputError(f"wire {literal >> 1} is used but never defined", line=line)
+        nets, added = [], list[tuple[int, ...]]()
+        for literal, line in literals:
+            if literal & 1 or not literal:
+                op = Op.NOT if literal > 1 else Op.ONE if literal else Op.ZERO
+                added.append(
+                    (self._variable_count + 1 + len(added), CODES[op], literal >> 1 or NO_WIRE, NO_WIRE, line)
+                )
+            nets.append(added[-1][0] if literal & 1 or not literal else literal >> 1)
+        reads_zero = not (gates.lefts.all() and gates.rights.all())
+        zero = [(0, CODES[Op.ZERO], NO_WIRE, NO_WIRE, 1)] * reads_zero
+        before, after = (
+            NumberedGates(*np.array(rows, gates.nets.dtype).reshape(-1, 5).T) for rows in (zero, added)
+        )
+        gates = NumberedGates.joined([before, gates, after])
+        return gates._replace(lines=gates.lines[:0]) if self._binary else gates, nets
 
     def _variable(self, literal: int) -> int:
         if literal < 2 or literal & 1:
@@ -163,25 +137,53 @@ class _AigerReader:
             raise InputError(cause, line=self._line)
         return list(map(int, words))
 
-    def _gates(self, first: int, count: int) -> Iterator[list[int]]:
-        for variable in range(first, first + count):
-            if self._binary:
-                left = 2 * variable - self._delta()
-                right = left - self._delta()
-                if right < 0:
-                    raise InputError(f"gate {variable} reads a negative literal; the file is damaged")
-                yield [2 * variable, left, right]
-            else:
-                yield self._numbers(3, 3)
+    def _binary_gates(self, first: int, count: int) -> NumberedGates:
+        """Each gate is two differences, with seven bits to a byte. A byte below 128 ends a number."""
+        content = np.frombuffer(self._content, np.uint8)[self._position :]
+        ends = np.flatnonzero(content[: 2 * _MOST_VARINT_BYTES * count] < 0x80)[: 2 * count].astype(np.int32)
+        lengths = np.diff(ends, prepend=np.int32(-1))
+        if len(ends) < 2 * count or lengths.max(initial=0) > _MOST_VARINT_BYTES:
+            raise InputError("the list of gates is damaged or cut short")
+        self._position += int(lengths.sum())
+        differences = content[ends].astype(np.int64)
+        for place in range(1, _MOST_VARINT_BYTES):
+            longer = np.flatnonzero(lengths > place)
+            differences[longer] = differences[longer] << 7 | content[ends[longer] - place] & 0x7F
+        del ends, lengths
+        nets = np.arange(first, first + count, dtype=np.int32)
+        if (is_negative := differences[::2] + differences[1::2] > 2 * nets).any():
+            raise InputError(
+                f"gate {nets[is_negative.argmax()]} reads a negative literal; the file is damaged"
+            )
+        differences = differences.astype(np.int32)
+        lefts = 2 * nets - differences[::2]
+        return _and_gates(nets, lefts, lefts - differences[1::2], nets[:0])
 
-    def _delta(self) -> int:
-        number = 0
-        for index, byte in enumerate(self._content[self._position : self._position + 5]):
-            number |= (byte & 0x7F) << 7 * index
-            if byte < 0x80:
-                self._position += index + 1
-                return number
-        raise InputError("the list of gates is damaged or cut short")
+    def _ascii_gates(self, count: int) -> NumberedGates:
+        rows, lines = np.empty((count, 3), np.int64), np.empty(count, np.int32)
+        done, pattern = 0, re.compile(_GATE_ROWS % _ROWS_AT_ONCE)
+        while done < count:
+            plain = pattern.match(self._content, self._position)
+            found = plain[0].split(b"\n", count - done)[:-1] if plain else []
+            if found:
+                text = b"\n".join(found)
+                rows[done : done + len(found)] = np.fromstring(text, np.int64, sep=" ").reshape(-1, 3)
+                self._position, self._line = self._position + len(text) + 1, self._line + len(found)
+            else:
+                rows[done] = self._numbers(3, 3)
+            size = len(found) or 1
+            lines[done : done + size] = np.arange(self._line - size, self._line) + 1
+            done += size
+        results, lefts, rights = rows.T
+        is_beyond = rows.max(axis=1) >> 1 > self._variable_count
+        if (is_faulty := (results < 2) | (results & 1 == 1) | is_beyond).any():
+            (result, *operands), self._line = (
+                rows[is_faulty.argmax()].tolist(),
+                int(lines[is_faulty.argmax()]),
+            )
+            self._variable(result)
+            raise InputError(f"wire {max(operands) >> 1} is used but never defined", line=self._line)
+        return _and_gates(results >> 1, lefts, rights, lines)
 
     def _symbols(self, counts: dict[str, int]) -> dict[str, str]:
         """The names by their keys, such as ``i0``. ``counts`` says how many there can be of each kind."""
@@ -199,3 +201,11 @@ class _AigerReader:
                 raise InputError(cause, line=None if self._binary else number)
             symbols[key] = name.strip()
         return symbols
+
+
+def _and_gates(nets: Numbers, lefts: Numbers, rights: Numbers, lines: Numbers) -> NumberedGates:
+    """Each AND of two literals as one gate on two nets."""
+    is_swapped = lefts & 1 > rights & 1
+    codes = _CODES[(lefts & 1) + (rights & 1)]
+    lefts, rights = np.where(is_swapped, rights, lefts), np.where(is_swapped, lefts, rights)
+    return NumberedGates(nets, codes, lefts >> 1, rights >> 1, lines)

@@ -28,15 +28,15 @@ _ANNOTATION = re.compile(
     r"\.(attr|param|cname|area|delay|wire|wire_load_slope|cycle|clock_event"
     r"|(default_)?(input_arrival|output_required|input_drive|max_input_load|output_load))"
 )
+_STATEMENT_START = re.compile(r"\n(?=[^\S\n]*+\.)")
 _MAX_DEPTH = 1000
 
-_Row = tuple[int, list[str]]
 #: Gives the net for a name in one instance.
 _Scope = Callable[[str], Net]
 
 
-#: A line's number, its keyword, its other words, and the rows of the table below it.
-_Statement = tuple[int, str, list[str], list[_Row]]
+#: A line's number, its keyword, its other words, and the text of the table below it.
+_Statement = tuple[int, str, list[str], str]
 
 
 def _is_instance(statement: _Statement) -> bool:
@@ -77,26 +77,29 @@ def read_blif(path: FilePath, options: ReadOptions) -> Design:
 
 
 def _statements(text: str) -> Iterator[_Statement]:
-    statement: _Statement | None = None
-    held: list[str] = []
-    for number, line in enumerate(text.split("\n"), 1):
-        content = line.partition("#")[0].rstrip()
-        held += content.removesuffix("\\").split()
-        if not held or content.endswith("\\"):
-            continue
-        if held[0].startswith("."):
-            if statement:
-                yield statement
-            statement = number, held[0].lower(), held[1:], []
-        elif statement and statement[1] == ".names":
-            statement[3].append((number, held))
-        else:
-            raise InputError(f"'{' '.join(held)[:40]}' is outside any .names table", line=number)
-        held = []
-    if held:
+    """A continued line gets a carriage return for its line break, which reading has left nowhere else."""
+    text = re.sub(r"#.*", "", text)
+    if text.rstrip().endswith("\\") and "\n" not in text[text.rindex("\\") :]:
         raise InputError("the last line is continued, but nothing follows", line=text.count("\n") + 1)
-    if statement:
-        yield statement
+    line = -1
+    for part in _STATEMENT_START.split("\n" + re.sub(r"\\[^\S\n]*+\n", "\r", text)):
+        head, _, table = part.partition("\n")
+        line += 1 + head.count("\r")
+        keyword, *words = head.split() or [""]
+        if (keyword := keyword.lower()) != ".names":
+            for number, row in _rows(table, line):
+                raise InputError(f"'{' '.join(row)[:40]}' is outside any .names table", line=number)
+        if keyword:
+            yield line, keyword, words, table
+        line += part.count("\n") + table.count("\r")
+
+
+def _rows(table: str, line: int) -> Iterator[tuple[int, list[str]]]:
+    """The words of each row below a line, after the row's own line."""
+    for row in table.split("\n"):
+        line += 1 + row.count("\r")
+        if words := row.split():
+            yield line, words
 
 
 def _bodies(text: str, models: list[_Model]) -> Iterator[tuple[_Model, _Statement]]:
@@ -104,6 +107,10 @@ def _bodies(text: str, models: list[_Model]) -> Iterator[tuple[_Model, _Statemen
     model, is_unnamed, instance = None, False, ""
     for statement in _statements(text):
         line, keyword, words, _ = statement
+        if keyword == ".names" and model is not None:
+            instance = ""
+            yield model, statement
+            continue
         if keyword == ".param" and instance and not instance.startswith("$"):
             cause = f"a parameter may change what {instance} computes; run Yosys's hierarchy -top first"
             raise InputError(cause, line=line)
@@ -175,6 +182,7 @@ class _Flattener:
         self._registers: list[Net] = []
         self._three_inputs = ThreeInputGates(netlist)
         self._undefined: dict[Net, Undefined] = {}
+        self._covers: dict[tuple[str, int], tuple[str, ...]] = {}
 
     def flatten(self, top: _Model, models: Mapping[str, _Model], options: ReadOptions) -> None:
         from gatewright.formats.circuits.blif_cells import cell_designs
@@ -209,14 +217,16 @@ class _Flattener:
         return net_of
 
     def add(self, statements: Iterable[_Statement], scope: _Scope) -> None:
-        for line, keyword, words, rows in statements:
+        for line, keyword, words, table in statements:
             if keyword == ".names" and words:
                 *sources, target = map(scope, words)
-                drive_with_cover(self._netlist, target, sources, _cover(words, rows), line, self._keep_unused)
+                if (cover := self._covers.get((table, len(words)))) is None:
+                    cover = self._covers[table, len(words)] = _cover(words, list(_rows(table, line)))
+                drive_with_cover(self._netlist, target, sources, cover, line, self._keep_unused)
                 if len(sources) == 3:
                     self._three_inputs.note(target, line)
                 # Yosys writes an x as this wire, with the cover of 0.
-                if words == ["$undef"] and not rows:
+                if not cover and words == ["$undef"]:
                     self._undefined[target] = Undefined("wire $undef is an x", line)
             elif keyword == ".latch" and 2 <= len(words) <= 5:
                 self._add_latch(words, scope, line)
@@ -304,7 +314,7 @@ def _connections(kind: str, words: list[str], pins: Iterable[str], line: int) ->
     return connections
 
 
-def _cover(words: list[str], rows: list[_Row]) -> tuple[str, ...]:
+def _cover(words: list[str], rows: list[tuple[int, list[str]]]) -> tuple[str, ...]:
     cover = tuple(["".join(row) for _, row in rows])
     for (line, row), cube in zip(rows, cover):
         if len(cube) != len(words) or cube.strip("01-") or cube[-1] == "-" or cube[-1] != cover[0][-1]:

@@ -2,13 +2,14 @@
 
 import re
 from functools import cache
-from itertools import product
+from itertools import compress, count, product
+from operator import eq
 
-from gatewright.formats.circuits.names import NamedDesign, summary, written_gates
+from gatewright.formats.circuits.names import NamedDesign, gate_lines, summary
 from gatewright.model.algebra import gf2
 from gatewright.model.circuit.cells import GATE_CELLS
 from gatewright.model.circuit.design import Design
-from gatewright.model.circuit.gates import Cell, Circuit, Op
+from gatewright.model.circuit.gates import NO_WIRE, OPS, Cell, Circuit
 
 _UNKNOWN = 3
 
@@ -26,19 +27,28 @@ def write_blif(circuit: Circuit | Design) -> str:
     for wire, source, initial in named.registers:
         value = _UNKNOWN if initial is None else initial
         lines.append(f".latch {names[source]} {names[wire]} {edge} {named.clock} {value}")
-    for wire, kind, operands in written_gates(logic, library=True):
-        cell = GATE_CELLS[kind] if isinstance(kind, Op) else kind
-        if cell.name:
-            pins = (f"{pin}={names[source]}" for pin, source in zip(cell.pins, (*operands, wire)))
-            lines.append(" ".join([".gate", cell.name, *pins]))
-        else:
-            sources = list(dict.fromkeys(operands))
-            lines.append(" ".join([".names", *[names[source] for source in sources], names[wire]]))
-            lines += _cover_of(cell, tuple(map(sources.index, operands)))
+    templates = {op: _cell_line("{0}", cell, ["{1}", "{2}"][: cell.arity]) for op, cell in GATE_CELLS.items()}
+    drivers = gate_lines(logic, names, templates, _cell_line, library=True)
+    gates = logic.columns
+    # A gate that reads one wire twice must list it once.
+    for wire in compress(count(logic.input_count), map(eq, gates.lefts, gates.rights)):
+        place = wire - logic.input_count
+        if wire in drivers and wire not in logic.cells and gates.lefts[place] != NO_WIRE:
+            cell = GATE_CELLS[OPS[gates.codes[place]]]
+            drivers[wire] = _cell_line(names[wire], cell, [names[gates.lefts[place]]] * 2)
+    lines += drivers.values()
     for name, wire in zip(named.outputs, logic.outputs):
         if names[wire] != name:
             lines += [f".names {names[wire]} {name}", "1 1"]
     return "\n".join([*lines, ".end", ""])
+
+
+def _cell_line(name: str, cell: Cell, operands: list[str]) -> str:
+    if cell.name:
+        return " ".join([".gate", cell.name, *map("{}={}".format, cell.pins, [*operands, name])])
+    sources = list(dict.fromkeys(operands))
+    cover = _cover_of(cell, tuple(map(sources.index, operands)))
+    return "\n".join([" ".join([".names", *sources, name]), *cover])
 
 
 def _clean(name: str) -> str:

@@ -1,6 +1,7 @@
 """Port and wire names in written files."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import count, repeat
 from typing import NamedTuple
 
@@ -69,31 +70,52 @@ class NamedDesign:
         self.inputs, self.outputs = ports[:first], ports[first:]
         vectors = {split_bit(name)[0] for name in ports}
         self.clock = distinct([*vectors, *set(ports) - vectors, clean(design.clock or "clk") or "_"])[-1]
-        #: The names of the registers and then of the gates.
-        self.inner = gate_names(self.logic, [*ports, self.clock], design.register_count)
         self.registers = list(
             map(WrittenRegister, count(first), self.logic.outputs[last:], design.initial or repeat(None))
         )
 
-
-def written_gates(
-    circuit: Circuit, library: bool = False
-) -> Iterator[tuple[int, Op | Cell, tuple[int, ...]]]:
-    """Each wire of a file, what drives it, and the operands. Only some formats hold a library's cells."""
-    outer = instances(circuit, library) if circuit.cells else None
-    for wire, (op, operands, _) in circuit.wires():
-        if outer is None or wire in outer:
-            is_cell = outer is not None and circuit.cells.get(wire) == outer[wire]
-            yield (wire, *circuit.cells[wire]) if is_cell else (wire, op, operands)
+    @cached_property
+    def inner(self) -> list[str]:
+        """The names of the registers and then of the gates."""
+        return gate_names(self.logic, [*self.inputs, *self.outputs, self.clock], len(self.registers))
 
 
-def expression(
-    kind: Op | Cell, operands: Sequence[str], templates: Mapping[Op, str], three_inputs: str
-) -> str:
-    """One gate as text. A three-input gate gives its table and then its operands, most significant first."""
-    if isinstance(kind, Op):
-        return templates[kind].format(*operands)
-    return three_inputs.format(kind.table, *reversed(operands))
+def gate_lines(
+    circuit: Circuit,
+    names: Sequence[str],
+    templates: Mapping[Op, str],
+    cell_line: Callable[[str, Cell, list[str]], str],
+    library: bool = False,
+) -> dict[int, str]:
+    """The line that drives each wire of a file. Only some formats hold a library's cells.
+
+    A template is given the names of the gate and of two operands, and may leave the operands out.
+    ``cell_line`` is given the name of a cell's wire, the cell, and the names of its operands.
+    """
+    gates, first = circuit.columns, circuit.input_count
+    operands = (map(names.__getitem__, wires) for wires in (gates.lefts, gates.rights))
+    lines = dict(enumerate(map(str.format, gates.looked_up(templates), names[first:], *operands), first))
+    if not circuit.cells:
+        return lines
+    outer = instances(circuit, library)
+    for wire, (cell, sources) in sorted(circuit.cells.items()):
+        if outer.get(wire) == (cell, sources):
+            lines[wire] = cell_line(names[wire], cell, [names[source] for source in sources])
+    return {wire: line for wire, line in lines.items() if wire in outer}
+
+
+def assignments(
+    statement: str, expressions: Mapping[Op, str], three_inputs: str
+) -> tuple[dict[Op, str], Callable[[str, Cell, list[str]], str]]:
+    """The last arguments of `gate_lines`, from a statement with gaps for a name and for its value.
+
+    A three-input gate gives its table and then its operands, most significant first.
+    """
+
+    def cell_line(name: str, cell: Cell, operands: list[str]) -> str:
+        return statement.format(name, three_inputs.format(cell.table, *reversed(operands)))
+
+    return {op: statement.format("{}", value) for op, value in expressions.items()}, cell_line
 
 
 def summary(circuit: Circuit, library: bool = False) -> str:

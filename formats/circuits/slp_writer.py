@@ -4,7 +4,7 @@ import json
 import re
 
 from gatewright.formats.circuits.expressions import NAME
-from gatewright.formats.circuits.names import EXPRESSIONS, NamedDesign, expression, summary, written_gates
+from gatewright.formats.circuits.names import EXPRESSIONS, NamedDesign, assignments, gate_lines, summary
 from gatewright.formats.circuits.slp_ports import PORT_RANGE
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.gates import Circuit, Op
@@ -21,9 +21,7 @@ def write_slp(circuit: Circuit | Design) -> str:
     if initial := [f"{names[wire]}={value}" for wire, _, value in named.registers if value is not None]:
         lines.append(" ".join(["initial:", *initial]))
     lines += [f"{names[wire]} = reg({names[source]})" for wire, source, _ in named.registers]
-    for wire, kind, operands in written_gates(named.logic):
-        sources = [names[source] for source in operands]
-        lines.append(f"{names[wire]} = {expression(kind, sources, _EXPRESSIONS, _THREE_INPUTS)}")
+    lines += gate_lines(named.logic, names, *assignments("{} = {}", _EXPRESSIONS, _THREE_INPUTS)).values()
     lines += [f"{name} = {names[wire]}" for name, wire in zip(outputs, named.logic.outputs)]
     return "\n".join([*lines, ""])
 

@@ -8,10 +8,10 @@ from itertools import groupby, pairwise
 from gatewright.formats.circuits.names import (
     EXPRESSIONS,
     NamedDesign,
+    assignments,
     distinct,
-    expression,
+    gate_lines,
     summary,
-    written_gates,
 )
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.gates import Cell, Circuit, Op
@@ -81,17 +81,15 @@ def write_verilog(circuit: Circuit | Design) -> str:
         lines.append(f"    reg {names[wire]}" + (";" if initial is None else f" = 1'b{initial};"))
     labels = distinct([*stems, named.clock, *(f"cell{i}" for i in range(len(logic.cells)))])
     unused_labels = iter(labels[len(stems) + 1 :])
-    for wire, kind, operands in written_gates(logic, library=True):
-        sources = [names[source] for source in operands]
-        if isinstance(kind, Cell) and kind.name:
-            pins = ", ".join(
-                f".{identifier(pin)}({net})" for pin, net in zip(kind.pins, [*sources, names[wire]])
-            )
-            lines.append(f"    wire {names[wire]}; {identifier(kind.name)} {next(unused_labels)} ({pins});")
-        else:
-            lines.append(
-                f"    wire {names[wire]} = {expression(kind, sources, _EXPRESSIONS, _THREE_INPUTS)};"
-            )
+    templates, three_input_line = assignments("    wire {} = {};", _EXPRESSIONS, _THREE_INPUTS)
+
+    def cell_line(name: str, cell: Cell, sources: list[str]) -> str:
+        if not cell.name:
+            return three_input_line(name, cell, sources)
+        pins = ", ".join(f".{identifier(pin)}({net})" for pin, net in zip(cell.pins, [*sources, name]))
+        return f"    wire {name}; {identifier(cell.name)} {next(unused_labels)} ({pins});"
+
+    lines += gate_lines(logic, names, templates, cell_line, library=True).values()
     event = f"{'negedge' if named.falling_edge else 'posedge'} {clock}"
     lines += [
         f"    always @({event}) {names[wire]} <= {names[source]};" for wire, source, _ in named.registers

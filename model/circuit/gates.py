@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
+from itertools import count, repeat
 from numbers import Integral
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, overload
 
 from gatewright.model.algebra.truth_tables import all_ones, input_tables
 from gatewright.runtime.errors import InputError
@@ -79,12 +80,83 @@ ARITY: Mapping[Op, int] = {
 }
 
 
+def _on_two_operands(function: Callable[..., Any], arity: int) -> Callable[[Any, Any, Any], Any]:
+    return function if arity == 2 else lambda ones, *operands: function(ones, *operands[:arity])
+
+
+_ON_TWO_OPERANDS = {op: _on_two_operands(function, ARITY[op]) for op, function in BOOLEAN_FUNCTIONS.items()}
+
+
 class Gate(NamedTuple):
     """Over GF(2^n), XOR adds and AND multiplies."""
 
     op: Op
     operands: tuple[int, ...] = ()
     values: tuple[int, ...] = ()
+
+
+#: `GateColumns` stores a gate's kind as its place in this list.
+OPS = tuple(Op)
+CODES: Mapping[Op, int] = {op: code for code, op in enumerate(OPS)}
+#: What `GateColumns` has in place of a missing operand. As an index, it reaches a spare item after the wires.
+NO_WIRE = -1
+
+
+class GateColumns(Sequence[Gate]):
+    """Gates as three arrays, in which one takes 9 bytes and not 200. It equals the tuple of its gates.
+
+    Whoever makes one sees to it that each gate reads earlier wires only. The `Gate` objects are made when
+    the first is asked for, so code that must be fast on millions of gates reads the arrays.
+    """
+
+    def __init__(self, codes: bytes, lefts: Sequence[int], rights: Sequence[int]) -> None:
+        self.codes, self.lefts, self.rights = codes, lefts, rights
+
+    @classmethod
+    def of(cls, gates: Sequence[Gate]) -> "GateColumns":
+        """Return the kinds and the operands of any gates. Their ``values`` are left out."""
+        if isinstance(gates, cls):
+            return gates
+        return cls(
+            bytes([CODES[gate[0]] for gate in gates]),
+            [operands[0] if operands else NO_WIRE for _, operands, _ in gates],
+            [operands[1] if len(operands) == 2 else NO_WIRE for _, operands, _ in gates],
+        )
+
+    def looked_up(self, table: Mapping[Op, Signal]) -> Iterator[Signal]:
+        """Yield the entry for each gate's kind."""
+        entries = {code: table[op] for code, op in enumerate(OPS) if code in self.codes}
+        return map(entries.__getitem__, self.codes)
+
+    @cached_property
+    def _gates(self) -> tuple[Gate, ...]:
+        operands = [
+            (left, right) if right >= 0 else (left,) if left >= 0 else ()
+            for left, right in zip(self.lefts, self.rights)
+        ]
+        return tuple(map(Gate._make, zip(map(OPS.__getitem__, self.codes), operands, repeat(()))))
+
+    @overload
+    def __getitem__(self, index: int) -> Gate: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Gate, ...]: ...
+    def __getitem__(self, index: int | slice) -> Gate | tuple[Gate, ...]:
+        return self._gates[index]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __iter__(self) -> Iterator[Gate]:
+        return iter(self._gates)
+
+    def __eq__(self, other: object) -> bool:
+        return self._gates == other
+
+    def __hash__(self) -> int:
+        return hash(self._gates)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} gates>"
 
 
 class Cell(NamedTuple):
@@ -123,7 +195,7 @@ class Circuit:
     """
 
     input_names: tuple[str, ...]
-    gates: tuple[Gate, ...]
+    gates: tuple[Gate, ...] | GateColumns
     outputs: tuple[int, ...]
     output_names: tuple[str, ...]
     name: str = field(default="circuit", compare=False)
@@ -132,7 +204,7 @@ class Circuit:
     cells: Mapping[int, Instance] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
-        for wire, (op, operands, _) in self.wires():
+        for wire, (op, operands, _) in () if isinstance(self.gates, GateColumns) else self.wires():
             # No gate has more than two operands, so the first and the last are all of them.
             if len(operands) != ARITY[op] or (operands and not (0 <= operands[0] < wire > operands[-1] >= 0)):
                 raise InputError(f"wire {wire}: {op} needs {ARITY[op]} earlier wires, not {operands}")
@@ -167,8 +239,13 @@ class Circuit:
         return self.input_names[wire] if wire < self.input_count else self.wire_names.get(wire, f"#{wire}")
 
     @cached_property
+    def columns(self) -> GateColumns:
+        return GateColumns.of(self.gates)
+
+    @cached_property
     def op_counts(self) -> Counter[Op]:
-        return Counter(gate.op for gate in self.gates)
+        codes = self.columns.codes
+        return Counter({op: codes.count(code) for code, op in enumerate(OPS) if code in codes})
 
     @property
     def and_count(self) -> int:
@@ -201,9 +278,12 @@ class Circuit:
 
     def levels(self, counted: frozenset[Op]) -> list[int]:
         """For each wire, the most gates of the counted kinds on a path that ends in it."""
-        levels = [0] * self.input_count
-        for op, operands, _ in self.gates:
-            levels.append(max([levels[wire] for wire in operands], default=0) + (op in counted))
+        levels, gates = [0] * (self.wire_count + 1), self.columns
+        steps = gates.looked_up({op: int(op in counted) for op in Op})
+        for wire, step, left, right in zip(count(self.input_count), steps, gates.lefts, gates.rights):
+            a, b = levels[left], levels[right]
+            levels[wire] = (a if a > b else b) + step
+        levels.pop()
         return levels
 
     def _deepest_output(self, counted: frozenset[Op]) -> int:
@@ -214,9 +294,12 @@ class Circuit:
         """The value of every wire of a Boolean circuit, in as many lanes as ``ones`` has."""
         if len(inputs) != self.input_count:
             raise InputError(f"the circuit has {self.input_count} inputs, not {len(inputs)}")
-        values = list(inputs)
-        for op, operands, _ in self.gates:
-            values.append(BOOLEAN_FUNCTIONS[op](ones, *[values[wire] for wire in operands]))
+        values, gates = list(inputs), self.columns
+        values += repeat(ones, len(gates) + 1)
+        functions = gates.looked_up(_ON_TWO_OPERANDS)
+        for wire, function, left, right in zip(count(self.input_count), functions, gates.lefts, gates.rights):
+            values[wire] = function(ones, values[left], values[right])
+        values.pop()
         return values
 
     def simulate(self, inputs: Sequence[Signal], ones: Signal) -> list[Signal]:
@@ -243,11 +326,14 @@ class Circuit:
 
     def pruned(self) -> "Circuit":
         """The circuit without the gates that reach no output."""
-        live = set(self.outputs)
-        for wire in reversed(range(self.input_count, self.wire_count)):
-            if wire in live:
-                live.update(self.gates[wire - self.input_count].operands)
-        kept = [wire for wire, _ in self.wires() if wire in live]
+        is_live, gates = [False] * (self.wire_count + 1), self.columns
+        gate_wires = range(self.input_count, self.wire_count)
+        for wire in self.outputs:
+            is_live[wire] = True
+        for wire, left, right in zip(reversed(gate_wires), reversed(gates.lefts), reversed(gates.rights)):
+            if is_live[wire]:
+                is_live[left] = is_live[right] = True
+        kept = [wire for wire in gate_wires if is_live[wire]]
         return self if len(kept) == len(self.gates) else self.renumbered(range(self.input_count), kept)
 
     def with_ports(self, inputs: Sequence[int], outputs: Sequence[int]) -> "Circuit":

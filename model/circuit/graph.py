@@ -4,15 +4,25 @@ A literal is twice a node's number, plus 1 for its complement. Node 0 is the con
 """
 
 import operator
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import reduce
+from itertools import count, islice
 
 from gatewright.model.circuit.builder import Builder
 from gatewright.model.circuit.cones import reachable
-from gatewright.model.circuit.gates import AND_FORMS, XOR_OPS, Circuit, Op
+from gatewright.model.circuit.gates import AND_FORMS, Circuit, Op
+from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 
 FALSE, TRUE = 0, 1
+#: Each Boolean gate as a sum or a product: whether it is a sum, and the complements (left, right, result).
+#: A missing operand counts as 0.
+LITERAL_FORMS: Mapping[Op, tuple[bool, int, int, int]] = {
+    **dict.fromkeys((Op.ZERO, Op.COPY, Op.REGISTER, Op.XOR), (True, 0, 0, 0)),
+    **dict.fromkeys((Op.ONE, Op.NOT, Op.XNOR), (True, 0, 0, 1)),
+    **{op: (False, *form) for op, form in AND_FORMS.items()},
+}
+_GATES_BETWEEN_CHECKS = 4096
 
 #: Whether the two literals of `Graph.fanins` are those of an XOR gate, which are stored in descending order.
 is_xor: Callable[[int, int], bool] = operator.gt
@@ -66,23 +76,26 @@ class Graph:
     def xor_all(self, literals: Iterable[int]) -> int:
         return reduce(self.xor, literals, FALSE)
 
-    def apply(self, op: Op, *operands: int) -> int:
+    def apply(self, op: Op, left: int = FALSE, right: int = FALSE) -> int:
         """Return the literal of a Boolean gate. A register counts as a copy."""
-        if op in XOR_OPS:
-            return self.xor(*operands) ^ (op is Op.XNOR)
-        if form := AND_FORMS.get(op):
-            return self.and_(operands[0] ^ form[0], operands[1] ^ form[1]) ^ form[2]
-        if op in (Op.NOT, Op.COPY, Op.REGISTER):
-            return operands[0] ^ (op is Op.NOT)
-        if op in (Op.ZERO, Op.ONE):
-            return int(op is Op.ONE)
-        raise InputError(f"the gate '{op}' works on field elements, not on bits")
+        if op not in LITERAL_FORMS:
+            raise InputError(f"the gate '{op}' works on field elements, not on bits")
+        is_sum, x, y, z = LITERAL_FORMS[op]
+        return (self.xor if is_sum else self.and_)(left ^ x, right ^ y) ^ z
 
-    def include(self, circuit: Circuit, inputs: Sequence[int]) -> list[int]:
+    def include(self, circuit: Circuit, inputs: Sequence[int], budget: Budget | None = None) -> list[int]:
         """Add a circuit, fed by the given literals, and return the literals of its outputs."""
+        for op in circuit.op_counts.keys() - LITERAL_FORMS.keys():
+            self.apply(op)
         literals = [literal for literal, _ in zip(inputs, circuit.input_names, strict=True)]
-        for op, operands, _ in circuit.gates:
-            literals.append(self.apply(op, *[literals[wire] for wire in operands]))
+        literals += [FALSE] * (len(circuit.gates) + 1)
+        gates, xor, and_ = circuit.columns, self.xor, self.and_
+        steps = zip(count(circuit.input_count), gates.looked_up(LITERAL_FORMS), gates.lefts, gates.rights)
+        for _ in range(0, len(gates), _GATES_BETWEEN_CHECKS):
+            for wire, (is_sum, x, y, z), left, right in islice(steps, _GATES_BETWEEN_CHECKS):
+                literals[wire] = (xor if is_sum else and_)(literals[left] ^ x, literals[right] ^ y) ^ z
+            if budget is not None:
+                budget.check()
         return [literals[wire] for wire in circuit.outputs]
 
     def cone(self, literals: Iterable[int], known: Container[int] = ()) -> list[int]:

@@ -89,12 +89,13 @@ class Netlist:
             raise InputError(f"wire {self.describe(net)} is driven twice: {first}{where}", line=line)
         if line:
             self.lines[net] = line
-        self._check_budget(len(self.drivers))
+        if len(self.drivers) % _GATES_BETWEEN_CHECKS == 0:
+            self._check_budget()
         if len(self.drivers) >= MAX_GATES:
             raise InputError(f"the circuit has more than the limit of {MAX_GATES:,} gates", line=line)
 
-    def _check_budget(self, gates: int) -> None:
-        if gates % _GATES_BETWEEN_CHECKS == 0 and self._budget is not None:
+    def _check_budget(self) -> None:
+        if self._budget is not None:
             self._budget.check()
 
     def reach(self, roots: Iterable[Net]) -> set[Net]:
@@ -152,13 +153,17 @@ class Netlist:
         """
         wires = {net: wire for wire, net in enumerate(self.inputs)}
         gates: list[Gate] = []
-        for net, (op, operands) in self.drivers.items():
+        first_gate, new_tuple = len(self.inputs), tuple.__new__
+        for done, (net, (op, operands)) in enumerate(self.drivers.items()):
+            if done % _GATES_BETWEEN_CHECKS == 0:
+                self._check_budget()
+            if net in wires:
+                continue
             # Most gates have two operands that are placed already, and need no search.
-            if len(operands) == 2 and net not in wires and operands[0] in wires and operands[1] in wires:
-                wires[net] = len(self.inputs) + len(gates)
-                gates.append(Gate(op, (wires[operands[0]], wires[operands[1]])))
-                self._check_budget(len(gates))
-            elif net not in wires:
+            if len(operands) == 2 and operands[0] in wires and operands[1] in wires:
+                wires[net] = first_gate + len(gates)
+                gates.append(new_tuple(Gate, (op, (wires[operands[0]], wires[operands[1]]), ())))
+            else:
                 self._place(net, wires, gates)
         output_names = tuple(output_names)
         for net, output_name in zip(outputs, output_names):
@@ -193,7 +198,8 @@ class Netlist:
             else:
                 wires[net] = len(self.inputs) + len(gates)
                 gates.append(Gate(op, sources))
-                self._check_budget(len(gates))
+                if len(gates) % _GATES_BETWEEN_CHECKS == 0:
+                    self._check_budget()
 
     def _check_step(self, path: dict[Net, None], user: Net, net: Net) -> None:
         if net not in self.drivers:

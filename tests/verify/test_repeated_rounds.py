@@ -14,7 +14,7 @@ from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import UndecidedError
 from gatewright.verify.equivalence.machine import bits_of, choice
 from gatewright.verify.equivalence.miter import Miter
-from gatewright.verify.equivalence.model_checking import by_abc_sweeping
+from gatewright.verify.equivalence.outside import by_abc_sweeping
 from gatewright.verify.equivalence.rounds import Rounds
 from gatewright.verify.equivalence.selection import by_selection
 from gatewright.verify.equivalence.terms import UNKNOWN, Program, RoundTerms

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 from typing import Any, NamedTuple, TypeAlias
 
 from gatewright.model.circuit.gates import Circuit, vector_names
 from gatewright.model.circuit.graph import Graph, is_xor
+from gatewright.runtime.budget import Budget
 
 #: Two literals that are to be proved equal.
 Pair: TypeAlias = tuple[int, int]
@@ -27,10 +29,10 @@ class Miter:
     pairs: Sequence[Pair]
 
     @classmethod
-    def of(cls, first: Circuit, second: Circuit) -> "Miter":
+    def of(cls, first: Circuit, second: Circuit, budget: Budget | None = None) -> "Miter":
         """Return the miter of the outputs that are not already the same gate."""
         graph = Graph(first.input_count)
-        outputs = [graph.include(circuit, graph.inputs) for circuit in (first, second)]
+        outputs = [graph.include(circuit, graph.inputs, budget) for circuit in (first, second)]
         return cls(graph, [(a, b) for a, b in dict.fromkeys(zip(*outputs, strict=True)) if a != b])
 
     def circuits(self) -> tuple[Circuit, Circuit]:
@@ -46,6 +48,11 @@ class Miter:
     @cached_property
     def cone(self) -> "Cone":
         return Cone(self.graph, self.pairs)
+
+    @cached_property
+    def is_ordinary(self) -> bool:
+        """Whether most of the graph's gates are ANDs, as in control logic and unlike in a cipher."""
+        return 2 * sum(starmap(is_xor, self.graph.fanins)) < len(self.graph.fanins) - self.graph.first_gate
 
     def of_degree(self, limit: int) -> list[Pair]:
         """Return the pairs whose gates alone show that their algebraic degree is at most the limit."""

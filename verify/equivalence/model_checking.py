@@ -1,18 +1,16 @@
 """A machine as a question for ABC: can the one output, which tells that some pair differs, ever be 1?"""
 
 from functools import reduce
-from itertools import starmap
 
-from gatewright.formats.circuits.aiger import write_binary_aiger
+from gatewright.formats.circuits.aiger_writer import write_binary_aiger
 from gatewright.model.algebra import gf2
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.gates import vector_names
 from gatewright.model.circuit.graph import FALSE, TRUE, Graph
-from gatewright.runtime.abc import check_sequential, zero_outputs
+from gatewright.runtime.abc import check_sequential
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import OutOfBudgetError
-from gatewright.verify.equivalence.machine import GraphFunction, StateMachine, Trace, choice
-from gatewright.verify.equivalence.miter import Answer, Miter
+from gatewright.verify.equivalence.machine import StateMachine, Trace, choice
 from gatewright.verify.verdict import Verdict
 
 
@@ -33,22 +31,6 @@ def by_model_checking(
     return Verdict.REFUTED, Trace(
         start, [gf2.pack(map(int, frame[: machine.input_count])) for frame in frames]
     )
-
-
-def by_abc(miter: Miter, budget: Budget) -> Answer:
-    """Decide all pairs at once, as a machine with no register."""
-    step = GraphFunction(miter.graph, [literal for pair in miter.pairs for literal in pair])
-    verdict, trace = by_model_checking(StateMachine(step, GraphFunction(Graph(0), []), []), budget)
-    return Answer(miter.without(miter.pairs) if verdict else miter, trace.inputs[-1] if trace else None)
-
-
-def by_abc_sweeping(miter: Miter, budget: Budget) -> Answer:
-    """Return the miter without the pairs that ABC merges with little effort."""
-    budget.report("merging equal gates with ABC")
-    graph = miter.graph
-    differences = graph.circuit(vector_names("x", len(graph.inputs)), list(starmap(graph.xor, miter.pairs)))
-    is_equal = zero_outputs(write_binary_aiger(differences), budget)
-    return Answer(miter.without(pair for pair, proved in zip(miter.pairs, is_equal, strict=True) if proved))
 
 
 def _as_design(machine: StateMachine, variables: list[int]) -> Design:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from gatewright.model.circuit.gates import Circuit, Gate, Op
 from gatewright.runtime.budget import Budget, start
-from gatewright.runtime.errors import InputError, InternalError, UndecidedError, one_of
+from gatewright.runtime.errors import InputError, InternalError, OutOfBudgetError, UndecidedError, one_of
 from gatewright.runtime.memory import collection_paused
 from gatewright.verify.equivalence.affine import by_matrices
 from gatewright.verify.equivalence.enumeration import by_enumeration
@@ -29,6 +30,8 @@ MAX_CONFLICTS = 2_000_000
 _GATES_FOR_ALL_CONFLICTS = 10_000
 # Below this size, a proof that does not rest on ABC takes seconds too.
 _GATES_FOR_ABC = 50_000
+# Below this size, the other engines are done about as soon as ABC has started.
+_GATES_FOR_RACE = 1500
 
 _Step = tuple[str, Callable[[Miter, Budget], Answer]]
 _GAVE_UP = {
@@ -79,6 +82,7 @@ def prove_equal(
     *,
     engine: str = "auto",
     with_proof: bool = False,
+    with_abc: bool = False,
 ) -> Comparison:
     """Decide whether two Boolean circuits compute the same function, with ports matched by position.
 
@@ -90,6 +94,8 @@ def prove_equal(
         One of `ENGINES`.
     with_proof
         Use the plain miter, and return a checked DRAT proof with a proved verdict.
+    with_abc
+        Let ABC take part on large, ordinary logic. The result's ``engine`` says if it did.
 
     Returns
     -------
@@ -110,7 +116,10 @@ def prove_equal(
             result = _by_plain_miter(first, second, budget, engine, with_proof)
         else:
             with collection_paused():
-                result = _by_steps(Miter.of(first, second), budget, engine)
+                if with_abc and engine == "auto" and _suits_abc(first, second):
+                    result = _beside_abc(first, second, budget)
+                else:
+                    result = _by_steps(Miter.of(first, second, budget), budget, engine)
     except UndecidedError as error:
         return Comparison(Verdict.UNKNOWN, engine, reason=str(error))
     if result.witness is not None and first(result.witness) == second(result.witness):
@@ -163,11 +172,39 @@ def _by_plain_miter(
     return Comparison(Verdict.PROVED, engine, proof=found)
 
 
+def _suits_abc(first: Circuit, second: Circuit) -> bool:
+    ands, xors = first.and_count + second.and_count, first.xor_count + second.xor_count
+    return ands > xors and ands + xors >= _GATES_FOR_RACE
+
+
+def _beside_abc(first: Circuit, second: Circuit, budget: Budget) -> Comparison:
+    """Race ABC against the other engines. With one job they take turns."""
+    from gatewright.verify.equivalence.outside import Race
+
+    if budget.jobs == 1:
+        miter = Miter.of(first, second, budget)
+        return _by_steps(miter, budget, "auto", abc_first=miter.is_ordinary)
+    with Race(first, second, budget) as race, suppress(OutOfBudgetError):
+        miter = Miter.of(first, second, race.budget)
+        if not miter.is_ordinary:
+            race.dismiss_abc()
+        result = _by_steps(miter, race.budget, "auto")
+        if result.verdict is not Verdict.UNKNOWN or not race.wait():
+            return result
+    if not race.is_won:
+        raise budget.exhausted()
+    if race.witness is None:
+        return Comparison(Verdict.PROVED, "abc")
+    # Whichever side is first, a difference that simulation finds is shown by the same input.
+    found = by_simulation(Miter.of(first, second, budget), budget).witness
+    return Comparison(Verdict.REFUTED, *(("abc", race.witness) if found is None else ("simulation", found)))
+
+
 def _by_steps(miter: Miter, budget: Budget, engine: str, abc_first: bool = False) -> Comparison:
     used: dict[str, None] = {}
     steps = _steps(engine, _conflict_limit(budget, len(miter.graph.fanins)))
     if abc_first:
-        from gatewright.verify.equivalence.model_checking import by_abc_sweeping
+        from gatewright.verify.equivalence.outside import by_abc_sweeping
 
         steps = chain([("abc", by_abc_sweeping)], steps)
     while miter.pairs:
@@ -196,7 +233,7 @@ def _steps(engine: str, max_conflicts: int | None) -> Iterator[_Step]:
     if auto or engine == "affine":
         yield "affine", by_matrices
     if engine == "abc":
-        from gatewright.verify.equivalence.model_checking import by_abc
+        from gatewright.verify.equivalence.outside import by_abc
 
         yield "abc", by_abc
     if auto:
