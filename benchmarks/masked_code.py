@@ -8,10 +8,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from gatewright.api.certify.command import certify
+from gatewright.api.mask.bitsliced import circuit_for
 from gatewright.api.mask.command import mask
-from gatewright.api.synth.command import synth
 from gatewright.benchmarks.synthesis import random_permutation
 from gatewright.benchmarks.timing import cpu_seconds, publish
+from gatewright.formats.tables.sboxes import load_sbox
 from gatewright.model.circuit.gates import Circuit
 from gatewright.runtime.budget import Budget
 
@@ -60,8 +61,8 @@ def cases() -> Iterator[CodeCase]:
 
 @cache
 def _circuit(name: str, paired: bool) -> Circuit:
-    sbox = random_permutation(8, 0) if name == "random8" else name
-    return synth(sbox, parallel=2 if paired else None, budget=_BUDGET).circuit
+    sbox = random_permutation(8, 0) if name == "random8" else load_sbox(name)
+    return circuit_for(sbox, 16 if paired else 32, _BUDGET)
 
 
 def _row(case: CodeCase) -> dict[str, object]:

@@ -43,7 +43,7 @@ def _registered_isw(shares: int) -> Gadget:
 
 
 def _masked_aes(name: str, shares: int) -> Gadget:
-    return gadget(name, shares, circuit=synth("aes").circuit).gadget
+    return gadget(name, shares, circuit=synth("aes", effort=0.5).circuit).gadget
 
 
 CASES = (

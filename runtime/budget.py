@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Progress = Callable[[str, float | None], None]
 
 _BYTES_PER_WORKER = 512 << 20
+_MOST_EFFORT = 1e6
 
 
 @dataclass
@@ -145,6 +146,12 @@ def _default_workers() -> int:
     from loky import cpu_count
 
     return max(1, min(int(cpu_count()), usable_bytes() // _BYTES_PER_WORKER))
+
+
+def check_effort(effort: float) -> None:
+    """Raise `InputError` unless this can scale the fixed work of a search."""
+    if not 0 < effort <= _MOST_EFFORT:
+        raise InputError(f"the effort must be above 0 and at most {_MOST_EFFORT:.0f}, not {effort}")
 
 
 def start(budget: Budget | None) -> Budget:

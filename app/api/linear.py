@@ -4,20 +4,23 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from pathlib import Path
 from typing import Unpack
 
 from gatewright.api.readings import how_read
 from gatewright.api.results import CircuitResult
 from gatewright.formats.circuits.files import check_output_path, write_circuit
+from gatewright.formats.circuits.slp_writer import write_in_place
 from gatewright.formats.tables.matrices import MatrixSource, load_matrix
 from gatewright.model.algebra.field import Field, parse_field, parse_polynomial
 from gatewright.model.algebra.matrix import Matrix
 from gatewright.model.circuit.gates import Circuit
-from gatewright.runtime.budget import Budget, start
+from gatewright.runtime.budget import Budget, check_effort, start
 from gatewright.runtime.errors import InputError, InternalError, one_of
-from gatewright.runtime.files import FilePath
+from gatewright.runtime.files import FilePath, write_atomically
 from gatewright.runtime.keywords import Limits, public
-from gatewright.solver.linear.methods import DEFAULT_METHOD, METHODS, minimise
+from gatewright.solver.linear.elimination import Step
+from gatewright.solver.linear.methods import DEFAULT_METHOD, METHODS, minimise, minimise_in_place
 from gatewright.solver.linear.program import Splits, XorProblem, to_circuit
 from gatewright.verify.equivalence.affine import check_matrix
 
@@ -42,6 +45,9 @@ class LinearResult(CircuitResult):
     lower_bound: int
     method: str
     seed: int
+    #: With ``in_place``: each step as (target, source), and the variable in which each output ends.
+    steps: tuple[Step, ...] = ()
+    output_variables: tuple[int, ...] = ()
 
     @property
     def depth(self) -> int:
@@ -71,6 +77,8 @@ def linear(
     max_depth: int | None = None,
     arrivals: Sequence[int] | None = None,
     method: str = DEFAULT_METHOD,
+    in_place: bool = False,
+    effort: float = 1.0,
     budget: Budget | None = None,
     **_: Unpack[Limits],
 ) -> LinearResult:
@@ -94,6 +102,10 @@ def linear(
         The depth at which each input is ready. The default is 0 for all.
     method
         ``auto``, ``local``, ``paar``, ``backward`` or ``boyar-peralta``.
+    in_place
+        Use only steps ``x[i] ^= x[j]`` on the inputs. A ``.slp`` file then holds these steps.
+    effort
+        Scales the work of the search.
 
     Returns
     -------
@@ -113,6 +125,9 @@ def linear(
     14
     """
     budget, method = start(budget), one_of("the method", method, METHODS)
+    check_effort(effort)
+    if in_place and (max_depth is not None or arrivals is not None or method != DEFAULT_METHOD):
+        raise InputError("--in-place has a search of its own, which takes no method, depth or arrivals")
     if output is not None:
         check_output_path(output)
     rows = {"circulant": circulant, "hadamard": hadamard}
@@ -128,12 +143,31 @@ def linear(
     else:
         loaded = _multiplier(constant, poly)
     problem = xor_problem(loaded, max_depth, arrivals)
-    splits, lower_bound = minimise(problem, method, budget.leaving(_SECONDS_PER_ONE * problem.ones))
+    budget = budget.leaving(_SECONDS_PER_ONE * problem.ones)
+    if in_place:
+        return _in_place(loaded, problem, output, effort, budget)
+    splits, lower_bound = minimise(problem, method, budget, effort)
     circuit = checked_circuit(splits, loaded, problem)
     if output is not None:
         write_circuit(circuit, output)
     min_depth = _min_depth(loaded, problem)
     return LinearResult(circuit, loaded, tuple(problem.arrivals), min_depth, lower_bound, method, budget.seed)
+
+
+def _in_place(
+    matrix: Matrix, problem: XorProblem, output: FilePath | None, effort: float, budget: Budget
+) -> LinearResult:
+    if not matrix.inputs == matrix.outputs == matrix.rank:
+        shape = f"{matrix.name} is {matrix.outputs}x{matrix.inputs} and has rank {matrix.rank}"
+        raise InputError(f"only an invertible matrix can be computed in place, but {shape}")
+    program = minimise_in_place(matrix.rows, budget, effort)
+    check_matrix(circuit := program.circuit(matrix.name), matrix)
+    if output is not None and Path(output).suffix.lower() == ".slp":
+        write_atomically(output, write_in_place(*program))
+    elif output is not None:
+        write_circuit(circuit, output)
+    bounds = _min_depth(matrix, problem), problem.lower_bound
+    return LinearResult(circuit, matrix, problem.arrivals, *bounds, "in-place", budget.seed, *program)
 
 
 def xor_problem(matrix: Matrix, max_depth: int | None, arrivals: Sequence[int] | None = None) -> XorProblem:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 from gatewright.formats.circuits.expressions import NAME
 from gatewright.formats.circuits.names import EXPRESSIONS, NamedDesign, assignments, gate_lines, summary
@@ -24,6 +25,18 @@ def write_slp(circuit: Circuit | Design) -> str:
     lines += gate_lines(named.logic, names, *assignments("{} = {}", _EXPRESSIONS, _THREE_INPUTS)).values()
     lines += [f"{name} = {names[wire]}" for name, wire in zip(outputs, named.logic.outputs)]
     return "\n".join([*lines, ""])
+
+
+def write_in_place(steps: Sequence[tuple[int, int]], outputs: Sequence[int]) -> str:
+    """Steps ``x[target] ^= x[source]``, and then the variable in which each output ends."""
+    top = len(outputs) - 1
+    lines = [
+        f"# Written by Gatewright: {len(steps)} XOR, in place.",
+        f"inputs: x[{top}:0]",
+        f"outputs: y[{top}:0]",
+    ]
+    lines += [f"x[{target}] ^= x[{source}]" for target, source in steps]
+    return "\n".join([*lines, *(f"y[{i}] = x[{variable}]" for i, variable in enumerate(outputs)), ""])
 
 
 def _quoted(name: str) -> str:

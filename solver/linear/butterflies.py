@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from gatewright.model.algebra import gf2
 from gatewright.runtime.budget import Budget
 from gatewright.solver.linear.blocks import moved
+from gatewright.solver.linear.elimination import Step
 from gatewright.solver.linear.paar import paar
 from gatewright.solver.linear.program import Splits, XorProblem, needed
 
@@ -25,7 +26,7 @@ def with_butterflies(rows: Sequence[int], inputs: int, budget: Budget) -> Splits
         return paar(XorProblem.of(rows, [0] * inputs), None, budget)
 
     folds = {distance: _folded(rows, distance) for distance in range(1, inputs)}
-    lightest = sorted(folds, key=lambda distance: sum(map(int.bit_count, folds[distance])))
+    lightest = sorted(folds, key=lambda distance: _ones(folds[distance]))
     programs = {distance: direct(folds[distance]) for distance in lightest[:_DISTANCES_TRIED]}
     distance = min(programs, key=lambda distance: len(programs[distance]))
     if inputs + len(programs[distance]) >= len(direct(rows)):
@@ -42,6 +43,24 @@ def with_butterflies(rows: Sequence[int], inputs: int, budget: Budget) -> Splits
     for value, left in (*first, *moved(inner, mixed).items(), *last):
         splits.setdefault(value, left)
     return needed(splits, rows)
+
+
+def lightest_folds(rows: Sequence[int]) -> list[tuple[Sequence[int], list[Step], list[Step]]]:
+    """Return a square matrix after 0, 1 and more layers, each with its additions of rows and of columns."""
+    width = len(rows)
+    folds = [(rows, list[Step](), list[Step]())]
+    while width.bit_count() == 1 and 1 < width <= _MAX_SIZE:
+        rows, on_rows, on_columns = folds[-1]
+        distance = min(range(1, width), key=lambda distance: _ones(_folded(rows, distance)))
+        if _ones(folded := _folded(rows, distance)) >= _ones(rows):
+            break
+        pairs = [(i, i ^ distance) for i in range(width) if i > i ^ distance]
+        folds.append((folded, on_rows + pairs, on_columns + [(lower, upper) for upper, lower in pairs]))
+    return folds
+
+
+def _ones(rows: Sequence[int]) -> int:
+    return sum(map(int.bit_count, rows))
 
 
 def _butterfly(vectors: Sequence[int], distance: int, upper: bool) -> list[int]:

@@ -29,12 +29,16 @@ _REPAIRS_PER_STEP = 50
 _STEPS_PER_SQUARED_GATE = 600
 # A sweep is one step per node. A run needs this many to be worth a fresh start.
 _SWEEPS_PER_HEAT = 1500
-_SWEEPS_PER_LEG = 100
+# A large circuit is far from its optimum, and gains most from each change of sides.
+_SWEEPS_PER_LEG, _FEWEST_SWEEPS_PER_LEG, _SIZE_FOR_LONG_LEGS = 100, 3, 300
+# Above this size, the table of pairs outgrows the processor's caches.
+_CACHED_SIZE = 700
 # Each final has at most this many heats. Circuits up to the medium size get twice as many.
 _HEATS, _MEDIUM_GATES = 8, 60
 # Circuits up to this size are at their optimum long before a generous time limit.
 _SMALL_GATES, _SMALL_TOURNAMENTS = 25, 6
 _SWEEPS_ON_INVERSE = 500
+_FAR_AHEAD = 0.85
 # Above these sizes, the parts that run in plain Python are too slow and are left out.
 _MAX_REWIRED_NODES, _MAX_BACKWARD_INPUTS, _MAX_INVERTED_GATES = 600, 32, 200
 
@@ -78,7 +82,7 @@ def local_search(problem: XorProblem, start: Splits, budget: Budget, share: floa
 def _step_work(problem: XorProblem, size: int) -> float:
     """Estimate the work of a step. It grows with the size, and faster where many repairs are possible."""
     one_gate_away = min(1, size**2 / (2 << min(problem.inputs, len(problem.targets))))
-    return size * max(1, size * one_gate_away / _REPAIRS_PER_STEP)
+    return size * max(1, size * one_gate_away / _REPAIRS_PER_STEP, size / _CACHED_SIZE)
 
 
 def _tournament(
@@ -124,7 +128,9 @@ def _run(problem: XorProblem, run: _Annealing, budget: Budget) -> Splits:
         return _anneal_both_ways(problem, splits, run.steps, rng, budget)
     limits = dict.fromkeys(problem.targets, problem.max_depth)
     walk = XorWalk(problem.arrivals, as_gates(splits), limits, 1, rng)
-    walk.run(run.steps, Style.of(rng.uniform(5, 9), len(splits), run.steps, split_rate=0.4), budget)
+    # A fresh start has to melt before it finds a good shape, and one that has won a heat should keep its own.
+    heat, split_rate = (rng.uniform(6, 11), 0.4) if run.start else (rng.uniform(6, 14), 0.6)
+    walk.run(run.steps, Style.of(heat, len(splits), run.steps, split_rate), budget)
     return as_splits(walk.best()[0])
 
 
@@ -134,7 +140,9 @@ def _anneal_both_ways(
     """Anneal the circuit and its transpose in turns, since a move on one regroups the forks of the other."""
     style = Style.of(rng.uniform(3, 4.5), len(splits), steps, split_rate=0.02)
     sides = (problem.targets, tuple(gf2.transpose(problem.targets, problem.inputs)))
-    legs = max(4, steps // (_SWEEPS_PER_LEG * (problem.inputs + len(splits))))
+    size = problem.inputs + len(splits)
+    sweeps = max(_FEWEST_SWEEPS_PER_LEG, _SWEEPS_PER_LEG * min(1, _SIZE_FOR_LONG_LEGS / size) ** 3)
+    legs = max(4, int(steps / (sweeps * size)))
     best = splits
     for leg in range(legs):
         rows, inputs = sides[leg % 2], len(sides[1 - leg % 2])
@@ -152,16 +160,22 @@ def _anneal_both_ways(
 
 
 def _fresh_start(problem: XorProblem, number: int, rng: random.Random, budget: Budget) -> Splits:
-    """Even-numbered starts use Paar's method. Odd ones alternate between the others that apply."""
+    """Even-numbered starts use Paar's method. Odd ones alternate between the others that apply.
+
+    Where butterflies are far ahead of Paar's method, annealing does not close the gap, so all starts use
+    them.
+    """
     special = number % 4 == 1
-    if problem.max_depth is not None and special and problem.inputs <= _MAX_BACKWARD_INPUTS:
-        return backward(problem, rng, budget)
-    if problem.max_depth is not None or number % 2 == 0:
-        return paar(problem, rng, budget)
+    if problem.max_depth is not None:
+        is_backward = special and problem.inputs <= _MAX_BACKWARD_INPUTS
+        return (backward if is_backward else paar)(problem, rng, budget)
     if special and (splits := _from_inverse(problem, rng, budget)):
         return splits
-    if special and (splits := with_butterflies(problem.targets, problem.inputs, budget)):
-        return splits
+    plain, folded = paar(problem, rng, budget), with_butterflies(problem.targets, problem.inputs, budget)
+    if folded and (special or len(folded) < _FAR_AHEAD * len(plain)):
+        return folded
+    if number % 2 == 0:
+        return plain
     columns = problem.matrix.transpose()
     dual = paar(XorProblem.of(columns.rows, [0] * columns.inputs), rng, budget)
     return transposed(dual, columns.rows, columns.inputs, rng)

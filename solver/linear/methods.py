@@ -2,24 +2,28 @@
 
 import math
 import random
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count, islice
 from typing import NamedTuple
 
+from gatewright.model.algebra import gf2
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.deadline import unless_compiling
 from gatewright.runtime.errors import InputError, OutOfBudgetError, one_of
 from gatewright.runtime.workers import run_tasks
 from gatewright.solver.linear.backward import backward
-from gatewright.solver.linear.blocks import independent_blocks, moved
+from gatewright.solver.linear.blocks import independent_blocks, joined, moved
 from gatewright.solver.linear.boyar_peralta import boyar_peralta
+from gatewright.solver.linear.elimination import InPlaceProgram, Step, eliminated
 from gatewright.solver.linear.paar import paar
 from gatewright.solver.linear.program import Splits, XorProblem
 
 DEFAULT_METHOD = "auto"
-_QUICK_SHARE = 0.2
+#: The effort for a search that is only one step of a larger job.
+QUICK_EFFORT = 0.2
 _LARGE_ONES = 8000
 _EXACT_INPUTS = 8
 _EXACT_STEPS = 3e6
@@ -46,10 +50,10 @@ class Solution(NamedTuple):
     lower_bound: int
 
 
-def minimise(problem: XorProblem, method: str, budget: Budget, *, quick: bool = False) -> Solution:
+def minimise(problem: XorProblem, method: str, budget: Budget, effort: float = 1.0) -> Solution:
     """Find a short program for a problem whose depth bound can be met.
 
-    A search takes all the time that the budget has. A ``quick`` local search does part of the default work.
+    ``effort`` scales the default work. From 1 on, a search takes all the time of a time limit instead.
 
     Returns
     -------
@@ -66,19 +70,51 @@ def minimise(problem: XorProblem, method: str, budget: Budget, *, quick: bool = 
     total = left = sum(block.ones for block in blocks)
     splits, lower = Splits(), problem.lower_bound
     for block in sorted(blocks, key=lambda block: block.ones):
-        portion, share = budget.portion(block.ones / left), block.ones / total
+        portion, share = budget.portion(block.ones / left), effort * block.ones / total
         left -= block.ones
         if method in _GREEDY:
-            found = Solution(_best_of_runs(block, method, portion), 0)
+            found = Solution(_best_of_runs(block, method, effort, portion), 0)
         elif method == DEFAULT_METHOD and block.inputs <= _EXACT_INPUTS and not any(block.arrivals):
             found = _exactly_if_easy(block, portion, share)
         else:
-            found = Solution(_local(block, portion, share * (_QUICK_SHARE if quick else 1), not quick), 0)
+            found = Solution(_local(block, portion, share, effort >= 1), 0)
         # The bounds of several blocks are not known to add up.
         lower = max(lower, found.lower_bound)
         for inputs in blocks[block]:
             splits |= moved(found.splits, inputs)
     return Solution(splits, lower)
+
+
+def minimise_in_place(rows: Sequence[int], budget: Budget, effort: float = 1.0) -> InPlaceProgram:
+    """Find a short in-place program for an invertible matrix. Equal blocks are solved once."""
+    blocks = defaultdict[tuple[int, ...], list[tuple[list[int], list[int]]]](list)
+    for support in joined(rows):
+        inputs, outputs = list(gf2.bits(support)), [i for i, row in enumerate(rows) if row & support]
+        block = tuple(gf2.pack(rows[i] >> j & 1 for j in inputs) for i in outputs)
+        blocks[block].append((inputs, outputs))
+    steps, variables = list[Step](), dict[int, int]()
+    total = left = sum(map(len, blocks))
+    for block, places in blocks.items():
+        found = _in_place(block, budget.portion(len(block) / left), effort * len(block) / total)
+        left -= len(block)
+        for inputs, outputs in places:
+            steps += [(inputs[target], inputs[source]) for target, source in found.steps]
+            variables |= {output: inputs[variable] for output, variable in zip(outputs, found.outputs)}
+    return InPlaceProgram(tuple(steps), tuple(variables[i] for i in range(len(rows))))
+
+
+def _in_place(rows: Sequence[int], budget: Budget, share: float) -> InPlaceProgram:
+    start = eliminated(rows)
+    floor = XorProblem.of(rows, [0] * len(rows)).lower_bound
+
+    def search(own: Budget) -> InPlaceProgram:
+        from gatewright.solver.linear.in_place import search_in_place
+
+        return search_in_place(rows, start, floor, own, share)
+
+    with suppress(OutOfBudgetError):
+        return unless_compiling(search, budget) if len(start.steps) > floor else start
+    return start
 
 
 def _local(problem: XorProblem, budget: Budget, share: float, use_all_time: bool) -> Splits:
@@ -115,11 +151,11 @@ def _exactly_if_easy(problem: XorProblem, budget: Budget, share: float) -> Solut
     return Solution(best, 0)
 
 
-def _best_of_runs(problem: XorProblem, method: str, budget: Budget) -> Splits:
+def _best_of_runs(problem: XorProblem, method: str, effort: float, budget: Budget) -> Splits:
     greedy, ones = _GREEDY[method], problem.ones
     if ones > greedy.max_ones:
         raise InputError(f"the method {method} takes blocks of up to {greedy.max_ones} ones, not {ones}")
-    runs = max(1, int(greedy.runs * min(1, 100 / ones) ** 1.5))
+    runs = max(1, int(effort * greedy.runs * min(1, 100 / ones) ** 1.5))
     timed = budget.remaining() < math.inf
     best = _greedy_run(problem, method, 0, budget)
     numbers = islice(count(1), 0 if len(best) <= problem.lower_bound else None if timed else runs - 1)

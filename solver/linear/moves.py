@@ -23,6 +23,7 @@ from gatewright.solver.linear.value_set import (
     find,
     insert,
     needed_size,
+    pair_mark,
     place,
     place_from,
     record,
@@ -60,7 +61,7 @@ def _list_repairs(s: Word, stuck: Word, removed: Word) -> Word:
             other = s.new_order[i]
             s.candidates[count] = value ^ s.value[other]
             # ``stuck`` and ``other`` are one pair with this sum, so a repair needs a second pair.
-            count += (s.pairs[(value ^ s.value[other]) & mask] > 1) & (s.new_level[other] <= latest)
+            count += (s.pairs[(value ^ s.value[other]) & mask] & 0xFF > 1) & (s.new_level[other] <= latest)
     for i in range(s.pending_count):
         reader = s.pending[i]
         if (
@@ -73,6 +74,19 @@ def _list_repairs(s: Word, stuck: Word, removed: Word) -> Word:
                 s.candidates[count] = s.candidates[k]
                 count += find(s, s.candidates[k] ^ s.value[reader]) != NONE
     return count
+
+
+@subroutine
+def _is_collision(s: Word, value: Word) -> bool:
+    """Tell whether a listed repair only shares its bucket with another sum. Most do, in a large circuit."""
+    total = s.pairs[value & s.pair_mask]
+    if total & 0xFF != 2 or total == 2 * pair_mark(value) & 0xFFFF:
+        return False
+    # The pairs of the nodes that this trial has added are not counted yet.
+    for i in range(s.size, s.alive_count):  # noqa: SIM110
+        if find(s, value ^ s.alive_value[i]) != NONE:
+            return False
+    return True
 
 
 @subroutine
@@ -104,6 +118,7 @@ def _repair(s: Word, removed: Word, partial: bool) -> bool:
         if (
             not value
             or find(s, value) != NONE
+            or (not s.product[stuck] and _is_collision(s, value))
             or not _is_one_gate_away(s, value, s.deadline[stuck] - s.xor_delay)
         ):
             continue

@@ -53,8 +53,8 @@ STATE = np.dtype(
         ("best", np.int32, (MAX_NODES, 3)),
         ("best_value", np.uint64, (MAX_NODES,)),
         ("bucket", _NODE, (BUCKETS,)),
-        # How many pairs of nodes have a sum that falls in each bucket.
-        ("pairs", np.uint8, (PAIR_BUCKETS,)),
+        # For the pairs of nodes whose sum falls in a bucket: the total of `pair_mark`.
+        ("pairs", np.uint16, (PAIR_BUCKETS,)),
     ],
     align=True,
 )
@@ -204,10 +204,17 @@ def needed_size(s: Word) -> Word:
 
 
 @subroutine
+def pair_mark(value: Word) -> Word:
+    """The low byte counts a pair, and the high byte tells most sums in one bucket apart."""
+    return np.int64(value >> np.uint64(56)) << 8 | 1
+
+
+@subroutine
 def _count_pairs(s: Word, value: Word, partners: Word, change: Word) -> None:
     mask = s.pair_mask
     for i in range(partners):
-        s.pairs[(value ^ s.alive_value[i]) & mask] += change
+        total = value ^ s.alive_value[i]
+        s.pairs[total & mask] += change * pair_mark(total)
 
 
 @subroutine

@@ -84,6 +84,7 @@ def _exact(sbox: SBox, goal: Goal, budget: Budget) -> Iterable[AndProgram]:
 
 def _structure(sbox: SBox, goal: Goal, budget: Budget) -> Iterable[AndProgram]:
     from gatewright.solver.sbox.structure import recovery as structure
+    from gatewright.solver.sbox.structure.power_maps import MERGING_EFFORT
 
     @cache
     def solve(part: SBox, depth: int | None) -> AndProgram:
@@ -95,8 +96,9 @@ def _structure(sbox: SBox, goal: Goal, budget: Budget) -> Iterable[AndProgram]:
         yield whole
         return
     # Parts sit in series, so within an AND depth each is tried at several depths of its own.
+    effort = goal.effort * (MERGING_EFFORT if goal.at_any_price else 1)
     for depth in [None] if goal.max_and_depth is None else [None, 3, 2]:
-        yield from structure.from_series(sbox, partial(solve, depth=depth), goal.effort, budget)
+        yield from structure.from_series(sbox, partial(solve, depth=depth), effort, budget)
     if sbox.degree == 2:
         from gatewright.solver.sbox.structure.flips import shrink_quadratic
 

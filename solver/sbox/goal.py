@@ -19,6 +19,8 @@ class Goal:
     delta: int | None = None
     #: How many ANDs will run at once.
     group: int = 1
+    #: Whether to save ANDs even where each costs many XORs. Masking pays for XORs too, so it does not.
+    at_any_price: bool = False
     #: A circuit that the user gave, from which the walk can start.
     given: Circuit | None = None
     #: The best programs so far, all with the same count and depth.

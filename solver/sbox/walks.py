@@ -24,6 +24,8 @@ _SEARCHES = 4
 # Above this many inputs, there is no trial if a plain expansion has so many times the ANDs of the best
 # circuit.
 _FEW_INPUTS, _HOPELESS_RATIO = 6, 3
+# With fewer inputs, the expansion must also have this many ANDs. That of a random 6-bit permutation has 55.
+_HOPELESS_ANDS = 50
 
 
 def walks(sbox: SBox, goal: Goal, budget: Budget) -> Iterator[AndProgram]:
@@ -31,7 +33,8 @@ def walks(sbox: SBox, goal: Goal, budget: Budget) -> Iterator[AndProgram]:
     rng = budget.random("walks")
     circuits = [expansion(sbox, rng, 0), *filter(None, [goal.given])]
     ands = min(circuit.and_count for circuit in circuits)
-    if sbox.inputs > _FEW_INPUTS and circuits[0].and_count > _HOPELESS_RATIO * goal.ceiling:
+    is_short = sbox.inputs <= _FEW_INPUTS and (ands < _HOPELESS_ANDS or goal.effort > 1)
+    if not is_short and circuits[0].and_count > _HOPELESS_RATIO * goal.ceiling:
         return
     work = min(
         _WORK.get(sbox.inputs, _WORK_FROM_NINE_INPUTS), _WORK_PER_CUBED_AND * min(ands, goal.ceiling) ** 3
@@ -50,6 +53,17 @@ def walks(sbox: SBox, goal: Goal, budget: Budget) -> Iterator[AndProgram]:
         yield program
         if not number and program.and_count > _TRIAL_MARGIN * ceiling:
             return
+
+
+def warm_up(budget: Budget) -> None:
+    """Compile the kernels that a walk needs last."""
+    from gatewright.solver.rewrite.ands.parts import Part, Times
+    from gatewright.solver.rewrite.ands.walk import Walker
+
+    part, walker = Part.of(expansion(SBox([0, 0, 0, 1], 1), budget.random(), 0)), Walker()
+    walker.start(part, Times.within(part, None), 0)
+    walker.run(1)
+    walker.part()
 
 
 def _walked(

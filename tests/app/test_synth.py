@@ -232,3 +232,7 @@ def test_standard_input(cli, monkeypatch, command, text, key, value):
 def test_a_grid_of_bits_is_a_truth_table(tmp_path):
     (tmp_path / "f.txt").write_text("0 0 0 1\n1 0 0 1\n0 1 1 1\n1 0 0 1\n")
     assert table_of(synth(tmp_path / "f.txt").circuit) == load_sbox("crypto1_fa").table
+
+
+def test_aes_takes_29_ands_by_default():
+    assert synth("aes").and_count <= 29

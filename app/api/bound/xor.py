@@ -20,7 +20,7 @@ from gatewright.runtime.errors import InputError, InternalError, OutOfBudgetErro
 from gatewright.runtime.files import FilePath, check_writable
 from gatewright.runtime.keywords import Limits, public
 from gatewright.solver.linear.engines import ENGINES, Answer, by_sat_with_proof
-from gatewright.solver.linear.methods import minimise
+from gatewright.solver.linear.methods import QUICK_EFFORT, minimise
 from gatewright.solver.linear.program import Splits, XorProblem
 from gatewright.solver.tighten import Interval, tighten
 from gatewright.verify.bounds.xor_proofs import PROOF_TRUSTS, proof_statement, refutation_fault
@@ -82,7 +82,7 @@ def bound_xor(
     loaded = load_matrix(matrix, poly=poly, format=format, array=array)
     problem = xor_problem(loaded, max_depth)
     engine = _engine(engine and one_of("the engine", engine, ENGINES), problem, proof)
-    found = minimise(problem, "local", budget.portion(0.5), quick=True).splits
+    found = minimise(problem, "local", budget.portion(0.5), QUICK_EFFORT).splits
     # A proof must cover its bound, so it starts from what the formula itself sees at once.
     interval = Interval(problem.lower_bound if proof is None else len(problem.targets), len(found), found)
     questions = _Questions(problem, engine, None if proof is None else loaded)

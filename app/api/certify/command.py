@@ -21,6 +21,8 @@ from gatewright.verify.verdict import Verdict
 
 # With fewer claims, the cores are better spent inside each proof.
 _MANY_CLAIMS = 8
+# Starting the workers takes about half as long as this.
+_SLOW_SECONDS = 1.0
 # Under a time limit, a claim first gets this share of the time left, so that it cannot starve the others.
 _FIRST_SHARE = 0.1
 # A first try is never shorter than this, unless that is more than half of the time left.
@@ -120,14 +122,33 @@ def _try_all(
     """Yield each claim's position and result as they come, and whether it deserves another attempt."""
     count = len(attempts)
     if count < _MANY_CLAIMS or budget.workers == 1 or (budget.executor and count < budget.workers):
-        return (_try_locally(manifest, budget.jobs, attempt, budget) for attempt in attempts)
+        return _in_turn(manifest, attempts, budget)
+    return _side_by_side(manifest, attempts, budget)
+
+
+def _in_turn(
+    manifest: Path, attempts: Sequence[_Attempt], budget: Budget
+) -> Iterator[tuple[int, ClaimResult, bool]]:
+    """Once the claims have turned out slow, the rest go side by side if they can keep every core busy."""
+    started = time.monotonic()
+    for done, attempt in enumerate(attempts):
+        is_slow = time.monotonic() - started > _SLOW_SECONDS
+        if is_slow and budget.executor is None and len(attempts) - done > budget.workers > 1:
+            yield from _side_by_side(manifest, attempts[done:], budget)
+            return
+        yield _try_locally(manifest, budget.jobs, attempt, budget)
+
+
+def _side_by_side(
+    manifest: Path, attempts: Sequence[_Attempt], budget: Budget
+) -> Iterator[tuple[int, ClaimResult, bool]]:
     from gatewright.runtime.workers import run_tasks
 
     if budget.executor is not None:
         # A cluster's workers cannot see the files.
         read = ((each.position, _read(manifest, each.line, each.claim, budget)) for each in attempts)
         return run_tasks(_prove_remotely, read, budget, ordered=False)
-    at_once = min(budget.workers, count)
+    at_once = min(budget.workers, len(attempts))
     prove = partial(_try_locally, manifest, budget.workers // at_once)
     return run_tasks(prove, attempts, replace(budget, jobs=at_once), ordered=False)
 

@@ -15,6 +15,7 @@ from gatewright.api.mask.output import (
     table_text,
 )
 from gatewright.formats.circuits.files import circuit_text
+from gatewright.formats.options import ReadOptions
 from gatewright.generate.c.header import header
 from gatewright.generate.layer import Layer
 from gatewright.model.algebra.matrix import Matrix
@@ -65,10 +66,12 @@ def finishing_budget(budget: Budget) -> Budget:
 
 def circuit_for(function: Circuit | SBox | Matrix, lanes: int, budget: Budget) -> Circuit:
     if isinstance(function, SBox):
-        from gatewright.api.synth.command import synth
+        from gatewright.api.synth.tables import by_table
+        from gatewright.solver.sbox.goal import Goal
 
         paired = lanes == 16 and len(function.table) <= 1 << _PAIRED_INPUTS
-        return synth(function, parallel=2 if paired else None, budget=budget.portion(_SEARCH_SHARE)).circuit
+        goal, reading = Goal(group=1 + paired), ReadOptions(budget=budget.portion(_SEARCH_SHARE))
+        return by_table(function, "auto", goal, None, False, 2 if paired else None, reading).circuit
     if isinstance(function, Matrix):
         from gatewright.api.linear import linear
 

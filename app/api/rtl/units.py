@@ -44,15 +44,18 @@ class UnitPlan:
     files: Mapping[str, str] = field(default_factory=dict)
 
 
-def new_library(name: str, budget: Budget, share: float) -> ModuleLibrary:
-    """An empty library, each of whose searches may take this share of the time that is left."""
+def new_library(name: str, budget: Budget, share: float, effort: float) -> ModuleLibrary:
+    """An empty library, each of whose searches may take this share of the time that is left.
+
+    ``effort`` scales the work on linear layers.
+    """
 
     def find_linear(matrix: Matrix, *, max_depth: int | None, arrivals: Sequence[int] | None) -> Circuit:
         if max_depth is None:
             max_depth = (max(1, *map(int.bit_count, matrix.rows)) - 1).bit_length()
         method = "auto" if matrix.inputs <= _LOCAL_SEARCH_INPUTS else "paar"
-        portion = budget.portion(share)
-        return linear(matrix, max_depth=max_depth, arrivals=arrivals, method=method, budget=portion).circuit
+        search = partial(linear, matrix, method=method, effort=effort, budget=budget.portion(share))
+        return search(max_depth=max_depth, arrivals=arrivals).circuit
 
     @cache
     def find_sbox(sbox: SBox) -> Circuit:

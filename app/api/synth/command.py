@@ -15,7 +15,7 @@ from gatewright.formats.options import NO_OPTIONS, ReadOptions, TableOptions, pa
 from gatewright.model.algebra.sbox import MAX_INPUTS, MAX_OUTPUTS, SBox
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.gates import Circuit
-from gatewright.runtime.budget import Budget, start
+from gatewright.runtime.budget import Budget, check_effort, start
 from gatewright.runtime.errors import InputError, one_of
 from gatewright.runtime.files import FilePath, is_file
 from gatewright.runtime.keywords import public
@@ -25,7 +25,6 @@ from gatewright.solver.sbox.goal import Goal
 
 METRICS = ("and", "gates", "lut3", "area")
 METHODS = ("auto", *best.METHODS, "keep")
-_MOST_EFFORT = 1e6
 _WIDE = f"more than {MAX_INPUTS} inputs or {MAX_OUTPUTS} outputs"
 
 
@@ -140,7 +139,7 @@ def synth(
     elif checkpoint is not None:
         raise InputError(f"--checkpoint goes with a circuit of {_WIDE}, since a table takes only seconds")
     else:
-        goal = Goal(max_and_depth, effort, alpha, delta, parallel or 1)
+        goal = Goal(max_and_depth, effort, alpha, delta, parallel or 1, at_any_price=True)
         result = by_table(function, method, goal, like, tradeoff, parallel, reading)
     if design:
         result = replace(result, design=replace(design, logic=result.circuit, program=None))
@@ -178,8 +177,7 @@ def _by_windows(
 def _check_settings(parallel: int | None, effort: float, alpha: int, delta: int | None) -> None:
     if parallel is not None and parallel < 1:
         raise InputError(f"a parallel group holds at least 1 AND, not {parallel}")
-    if not 0 < effort <= _MOST_EFFORT:
-        raise InputError(f"the effort must be above 0 and at most {_MOST_EFFORT:.0f}, not {effort}")
+    check_effort(effort)
     if alpha < 1 or not 0 <= (delta or 0) <= 64:
         raise InputError(f"alpha must be at least 1 and delta from 0 to 64, not {alpha} and {delta}")
 

@@ -20,8 +20,8 @@ from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.deadline import unless_compiling
 from gatewright.runtime.errors import InputError, OutOfBudgetError, UndecidedError
 from gatewright.runtime.files import located
-from gatewright.solver.linear.sums import warm_up
-from gatewright.solver.sbox import best
+from gatewright.solver.linear import sums
+from gatewright.solver.sbox import best, walks
 from gatewright.solver.sbox.fewest_xors import fewest_xors
 from gatewright.solver.sbox.goal import Goal
 from gatewright.verify.equivalence.enumeration import check_table
@@ -115,12 +115,17 @@ class _Job:
         return replace(result, circuit=ports)
 
     def preparing_xors(self, budget: Budget) -> AbstractContextManager[None]:
-        """On a first run, the kernels for the XORs compile beside those for the ANDs."""
+        """On a first run, the kernels that are needed last compile beside the first."""
         if self.sbox.inputs <= _TINY_INPUTS or self.method in ("keep", "monomial"):
             return nullcontext()
         from gatewright.runtime.kernels import compiling_ahead
 
-        return compiling_ahead(warm_up, budget)
+        return compiling_ahead(_warm_up, budget)
+
+
+def _warm_up(budget: Budget) -> None:
+    sums.warm_up(budget)
+    walks.warm_up(budget)
 
 
 def _carried(like: Operand, target: SBox, reading: ReadOptions, budget: Budget) -> AndProgram:

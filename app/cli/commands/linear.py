@@ -2,6 +2,7 @@
 
 examples:
   gatewright linear aes_mixcolumns --max-depth 3 -o mixcolumns.v
+  gatewright linear aes_mixcolumns --in-place -o mixcolumns.slp
   gatewright linear --constant 0x68 --poly 0x11b
   gatewright linear --circulant 2,3,1,1 --poly 0x13
   gatewright linear layer.csv --time-limit 60 -o layer.slp
@@ -13,7 +14,7 @@ from gatewright.api.readings import with_reading
 from gatewright.cli.options import Outcome, add_budget_options
 from gatewright.runtime.budget import Budget
 
-_PASSED_ON = "constant circulant hadamard poly format array max_depth arrivals method"
+_PASSED_ON = "constant circulant hadamard poly format array max_depth arrivals method in_place effort"
 
 
 def depths(text: str) -> list[int]:
@@ -43,6 +44,8 @@ def configure(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="auto (default), local, paar, backward or boyar-peralta",
     )
+    parser.add_argument("--in-place", action="store_true", help="use only steps x ^= y on the inputs")
+    parser.add_argument("--effort", type=float, default=1.0, metavar="X", help="scales the work (default: 1)")
     add_budget_options(parser)
 
 
@@ -53,7 +56,19 @@ def run(arguments: Namespace, budget: Budget) -> Outcome:
     result = linear(arguments.matrix, arguments.output, **flags, budget=budget)
     quality = " (optimal)" if result.optimal else ""
     title = f"{result.matrix.name} ({result.matrix.outputs}x{result.matrix.inputs})"
-    summary = f"{title}: {result.xor_count} XOR{quality}, depth {result.depth}"
-    keys = ("xor_count", "depth", "min_depth", "lower_bound", "optimal", "method", "seed", "read_as")
+    summary = (
+        f"{title}: {result.xor_count} XOR{' in place' * arguments.in_place}{quality}, depth {result.depth}"
+    )
+    keys: tuple[str, ...] = (
+        "xor_count",
+        "depth",
+        "min_depth",
+        "lower_bound",
+        "optimal",
+        "method",
+        "seed",
+        "read_as",
+    )
     shape = {"inputs": result.matrix.inputs, "outputs": result.matrix.outputs}
+    keys += ("steps", "output_variables") * arguments.in_place
     return Outcome(with_reading(summary, result.read_as), {key: getattr(result, key) for key in keys} | shape)

@@ -30,8 +30,8 @@ Solve = Callable[[SBox], AndProgram]
 # Layers are merged at this width alone. Below it a decomposition is smaller anyway, and above it the middle
 # layer is too costly to solve many times.
 _MERGED_WIDTH = 8
-# Merging takes several times as long, and each AND that it saves costs about eight XORs.
-_MERGING_EFFORT = 2
+#: Merging takes several times as long, and each AND that it saves costs about eight XORs.
+MERGING_EFFORT = 2
 
 
 class PowerMap(NamedTuple):
@@ -91,7 +91,7 @@ def _towers(power: PowerMap, solve: Solve, effort: float, budget: Budget) -> Ite
     last = _multiply(n, half, high, scale) + _multiply(n, half, low, scale) if factor else []
     operands = first + solve(inner).operand_tables(arguments) + last
     yield AndProgram.from_truth_tables(n, operands, power.sbox.coordinates)
-    if last and n == _MERGED_WIDTH and effort >= _MERGING_EFFORT:
+    if last and n == _MERGED_WIDTH and effort >= MERGING_EFFORT:
         yield from merge_layers(power.sbox, first + last, inner, arguments, solve, effort, budget)
 
 

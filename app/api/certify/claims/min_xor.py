@@ -49,10 +49,10 @@ def _from_solver(matrix: Matrix, depth: int | None, least: int, budget: Budget) 
     from gatewright.api.linear import checked_circuit, xor_problem
     from gatewright.formats.circuits.files import circuit_text
     from gatewright.solver.linear.engines import by_sat_with_proof
-    from gatewright.solver.linear.methods import minimise
+    from gatewright.solver.linear.methods import QUICK_EFFORT, minimise
 
     problem = xor_problem(matrix, depth)
-    found = minimise(problem, "local", budget.portion(0.5), quick=True).splits
+    found = minimise(problem, "local", budget.portion(0.5), QUICK_EFFORT).splits
     answer = found if len(found) < least else by_sat_with_proof(problem, least - 1, budget, {})
     if answer is None:
         raise UndecidedError("the default amount of work was spent; a time limit allows more")
