@@ -98,6 +98,7 @@ class Agreement:
 
     def prove(self, front_end: str) -> None:
         """Raise `InputError`, with the wire, if the two differ anywhere that a simulator has no x."""
+        self._require_same_start(front_end)
         cuts, roots = self._cuts, self._roots
         for _ in range(_ROUNDS_WITH_CUTS):
             failed = self._unlike(roots, cuts)
@@ -116,6 +117,16 @@ class Agreement:
                 "--define YOSYS",
                 line=reading.netlist.lines.get(pair.read) or reading.declared.get(pair.read),
             )
+
+    def _require_same_start(self, front_end: str) -> None:
+        simulated, reading = self._simulated.netlist, self._reading.netlist
+        for register, pair in self._next_values.items():
+            if {reading.initial.get(register), simulated.initial.get(self._shared[register])} == {0, 1}:
+                raise InputError(
+                    f"Yosys's {front_end} and a simulator give {pair.name} different initial values; "
+                    "--define SYNTHESIS chooses what synthesis sees",
+                    line=reading.lines.get(register),
+                )
 
     def _simulate(
         self, roots: Sequence[_Pair], cuts: Collection[Net], spare_inputs: int = 0

@@ -39,7 +39,11 @@ def netlist_area(path: FilePath, top: str, reading: ReadOptions) -> float:
         def counts(name: str) -> Counter[str]:
             total = Counter[str]()
             for cell in (cell for cell in modules[name]["cells"].values() if not _is_wire(cell)):
-                total.update(counts(cell["type"]) if cell["type"] in modules else [cell["type"]])
+                # A netlist may carry models of the library's cells, and those still have the library's area.
+                is_cell = cell["type"] not in modules or any(
+                    cell["type"] in each.cell_names for each in libraries
+                )
+                total.update([cell["type"]] if is_cell else counts(cell["type"]))
             return total
 
         if top not in modules:

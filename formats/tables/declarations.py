@@ -60,7 +60,8 @@ def declared_name(head: str) -> str:
 
 def heads(code: SourceCode, name: str, own: range) -> Iterator[str]:
     """The declarations of a variable, port or function, without the other names that they declare."""
-    declaration = rf"(?:^|[;,({{}}] )((?:[^\W\d]\w* )+?(?:\[ [^\[\]]*\] )*)(?:\w+ , )*{re.escape(name)} $"
+    opening = r"(?:^|[;,({}] |\b(?=extern |static ))"
+    declaration = rf"{opening}((?:[^\W\d]\w* )+?(?:\[ [^\[\]]*\] )*)(?:\w+ , )*{re.escape(name)} $"
     for place in code.places(name) if not code.is_vhdl else ():
         end = place + 1
         while code[end] == "[":
@@ -110,10 +111,13 @@ def _constant(code: SourceCode, expression: str, depth: int = 0) -> int | None:
 
 def lengths(code: SourceCode, declaration: str) -> list[Dimension]:
     """The lengths in a declaration of C, Java, Go or Rust. Rust lists the innermost first."""
-    for word in filter(
-        str.isidentifier, declaration.split() if declaration and "typedef" in code.words else ()
-    ):
-        declaration += "".join(re.findall(rf"typedef [\w ]+ {word} ((?:\[ [^]]*\] )+);", code.whole)[:1])
+    has_aliases = declaration and not {"typedef", "using", "type"}.isdisjoint(code.words)
+    for word in filter(str.isidentifier, declaration.split() if has_aliases else ()):
+        alias = (
+            rf"\btypedef (?:[\w ]+ {word} ((?:\[ [^]]*\] )+)|([^;]+> ){word} );"
+            rf"|\b(?:using {word} = ([^;]+);|type {word} (?:= )?((?:\[ [^]]*\] )+))"
+        )
+        declaration += "".join(next(iter(re.findall(alias, code.whole)), ()))
     found = []
     for written in map("".join, _LENGTH.findall(declaration)):
         length = _constant(code, written)

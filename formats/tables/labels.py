@@ -97,6 +97,12 @@ def names_input(label: str) -> bool:
     return bool(re.fullmatch(_INPUT_WORD, label, re.IGNORECASE))
 
 
+def names_several_outputs(labels: Sequence[str]) -> bool:
+    """Whether the rows are functions of their own, as ``f(x)`` and ``g(x)`` or ``y0`` and ``y1`` are."""
+    pattern = rf"(?i)(?:{_OUTPUT_WORD}|{_TABLE_WORD}|bit)(?:[ _]?\d+)?"
+    return len({label for label in labels if re.fullmatch(pattern, label)}) > 1
+
+
 def refuse_other_base(text: str, cells: Sequence[GridCell]) -> None:
     """Refuse to read entries as decimal if a title or a comment names another base."""
     stated = re.search(r"(?i)\b(?:hex|hexadecimal|octal)\b", text)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from gatewright.formats.tables.cells import Grid, GridCell
-from gatewright.formats.tables.labels import names_input
+from gatewright.formats.tables.labels import names_input, names_several_outputs
 from gatewright.runtime.errors import InputError
 
 _BASES = (10, 16, 2)
@@ -27,6 +27,9 @@ def entries_in_order(grid: Grid, layout: str | None) -> list[GridCell]:
                 "or pass --layout flat if they are one table",
                 line=rows[1][0].line,
             )
+    if layout is None and len(rows) > 1 < len(rows[0]) and names_several_outputs(grid.labels):
+        cause = "the labels name several outputs; keep one table, or pass --layout flat if they are one"
+        raise InputError(cause, line=cells[0].line)
     return cells
 
 

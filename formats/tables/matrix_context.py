@@ -20,6 +20,9 @@ _BEFORE_MATRIX = re.compile(
     r"\s*(?:\\left\s*.\s*)?\Z"
 )
 _ON_A_ROW = re.compile(r"\b[u-z] ?= ?[u-z] ?[*.·]? ?[A-Z]\b")
+_OTHER_ORDER = re.compile(
+    r"(?i)\b(?:(?:left|anti|back)[- ]?circ\w*|columns of [a-z]\b|column[- ]major|(?:by|as) columns)"
+)
 _TITLE_LENGTH = 2000
 _STRUCTURE = re.compile(r"(?i)\b(?:circ|hadamard|toeplitz|diag)")
 _SAGE_FIELD = re.compile(
@@ -37,6 +40,9 @@ def require_plain_formula(text: str, suffix: str) -> None:
     """The matrix must act on a column, and in LaTeX it must be the whole right-hand side."""
     if not LANGUAGES.get(suffix.lower()) and (found := _ON_A_ROW.search(text[:_TITLE_LENGTH])):
         cause = f"in '{found[0]}' the matrix has a row for each input; transpose it, and write y = M x"
+        raise InputError(cause, line=line_of(text, found.start()))
+    if found := _OTHER_ORDER.search(text[:_TITLE_LENGTH]):
+        cause = f"'{found[0]}' shows another order; write out the matrix with a row for each output"
         raise InputError(cause, line=line_of(text, found.start()))
     text = re.sub(r"(?<!\\)%.*", "", text) if "\\begin" in text else ""
     for number, found in enumerate(_OPENING.finditer(text)):

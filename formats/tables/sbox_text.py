@@ -12,7 +12,6 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeAlias
 
 from gatewright.formats.options import BASE_NAMES, MAX_TABLE_BYTES, NO_OPTIONS, TableOptions
-from gatewright.formats.pasted import line_of
 from gatewright.formats.tables.cells import Grid, GridCell
 from gatewright.formats.tables.grid import without_markup
 from gatewright.formats.tables.labels import refuse_other_base
@@ -53,7 +52,6 @@ def parse_table(text: str, options: TableOptions = NO_OPTIONS, name: str = "sbox
     for cell in chain.from_iterable(grid.rows):
         if not cell.is_number:
             raise InputError(f"'{cell.text[:40]}' is not a number", line=cell.line)
-    _require_declared_length(text, grid)
     if grid.odd_digits and options.layout is None:
         raise InputError(f"{grid.odd_digits}; reorder them, or give --layout", line=grid.rows[0][0].line)
     open_order = grid.open_order or _packed_number(grid)
@@ -87,15 +85,6 @@ def parse_table(text: str, options: TableOptions = NO_OPTIONS, name: str = "sbox
         options.layout or "", ""
     )
     return SBox(arranged(sbox.table, options.layout), sbox.outputs, name, read_as)
-
-
-def _require_declared_length(text: str, grid: Grid) -> None:
-    """C fills a list with zeros up to the length of an earlier declaration."""
-    declaration = rf"\bextern\b[\w\s]{{1,100}}\b{re.escape(grid.name)}\s*\[\s*(\d{{1,9}})\s*\]\s*;"
-    for found in re.finditer(declaration, text) if grid.name and grid.is_flat else ():
-        if int(found[1]) != len(grid.rows[0]):
-            cause = f"{grid.name} is declared with {found[1]} entries, but {len(grid.rows[0])} are listed"
-            raise InputError(cause, line=line_of(text, found.start()))
 
 
 def _packed_number(grid: Grid) -> str:

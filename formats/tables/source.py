@@ -199,6 +199,12 @@ def _named(
     if name in ("let", "val", "var", "auto", "mut") or _is_in_tuple(code, start, start - 1):
         raise InputError("the list is unpacked into several names", line=code.lines[start])
     nested, grid, end = _value(code, head, name, first, opening)
+    if isinstance(nested, list) and not code.is_hdl and code.language.lexer in ("", "c", "cpp"):
+        # C fills a list with zeros up to the length of an earlier declaration.
+        with located(None, code.lines[start]):
+            for earlier in declarations.heads(code, name, range(start, end)):
+                if re.search(r"\b(?:extern|static) ", earlier):
+                    nested = declarations.shaped(nested, declarations.lengths(code, earlier))
     depth = 0
     inner: Nested = [nested] if isinstance(nested, GridCell) else nested
     while isinstance(inner, list) and not _is_constant(code, head, first, opening, nested):

@@ -20,6 +20,7 @@ _SIGN_OF_VERILOG = re.compile(r"\b(?:localparam|parameter|logic|wire|reg)\b|\d'[
 _DIRECTIVE = re.compile(
     r"[ \t]*[#`][ \t]*(if|ifdef|ifndef|elif|elifdef|elifndef|elsif|else|endif|define|undef)\b(.*)"
 )
+_UNSETTLES_MACROS = re.compile(r"[ \t]*[#`][ \t]*(?:undefineall|pragma\s+pop_macro|include\s*+[^<\s])")
 _RUN_OF_NUMBERS = re.compile(r"(?<=,)[\d \t,]{64,}(?=,)")
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
@@ -115,6 +116,8 @@ def _preprocessed(text: str) -> tuple[str, list[tuple[range, str]]]:
             macros.pop(rest[0], None)
             if word == "define" and not any(None in held for _, held in stack):
                 macros[rest[0]] = " ".join(rest[1:])
+        if _UNSETTLES_MACROS.match(line) and not is_dead:
+            macros.clear()
         if word == "endif" and stack:
             first, held = stack.pop()
             if None in held and len(held) - held.count(False) > 1:

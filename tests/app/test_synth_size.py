@@ -216,11 +216,12 @@ def test_the_area_is_that_of_the_cells_in_the_file(cli, suffix):
     assert claim(cli, **keys, max_area=area - 0.5) == 1
 
 
-def test_a_cell_that_the_file_declares_as_a_black_box_keeps_its_area(cli):
-    pins = 'pin(A){direction:input;}pin(Y){direction:output;function:"!A";}'
+@pytest.mark.parametrize("body", [".blackbox", ".names A Y\n1 1"])
+def test_a_cell_that_the_file_declares_or_defines_keeps_its_area(cli, body):
+    pins = 'pin(A){direction:input;}pin(Y){direction:output;function:"A";}'
     Path("a.blif").write_text(
         ".model t\n.inputs a\n.outputs y\n.subckt FLIP A=a Y=y\n.end\n"
-        ".model FLIP\n.inputs A\n.outputs Y\n.blackbox\n.end\n"
+        f".model FLIP\n.inputs A\n.outputs Y\n{body}\n.end\n"
     )
     keys = {"file": "a.blif", "liberty": library("a.lib", f"cell(FLIP){{area:4;{pins}}}")}
     assert [claim(cli, **keys, max_area=area) for area in (3, 4)] == [1, 0]

@@ -6,7 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from gatewright import InputError, TableOptions, check, equiv, load_matrix, load_sbox, read_circuit
+from gatewright import (
+    InputError,
+    TableOptions,
+    check,
+    equiv,
+    load_matrix,
+    load_sbox,
+    read_circuit,
+)
+from gatewright.formats.circuits.files import read_design
 from gatewright.formats.vcd import read_cycles
 
 ROLES = {"a": "0_[1:0]", "c": "0_[1:0]"}
@@ -656,3 +665,52 @@ def test_bits_that_are_listed_in_neither_direction_go_by_their_indices(order):
 def test_a_falling_vector_is_mentioned_wherever_it_stands():
     written("k.blif", ".inputs a b s[1] s[0]\n.outputs y\n.names a b y\n11 1\n")
     assert "listing s[1] before s[0]" in equiv("k.blif", "k.blif").summary
+
+
+@pytest.mark.parametrize(
+    ("name", "declarations"),
+    [
+        ("s.c", "#define N 8\nextern const unsigned char S[N];\nconst unsigned char S[]"),
+        ("s.cpp", "struct A { static const int S[8]; };\nconst int A::S[]"),
+        ("s.cpp", "using T = std::array<int, 8>;\nconst T S"),
+        ("s.cpp", "typedef std::array<int, 8> T;\nconst T S"),
+        ("s.cpp", "using T = int[8];\nconst T S"),
+    ],
+)
+def test_a_length_that_stands_elsewhere_must_match(name, declarations):
+    with pytest.raises(InputError, match="declared with 8 entries"):
+        load_sbox(written(name, f"{declarations} = {{2, 0, 3, 1}};"))
+    assert load_sbox(written(name, f"{declarations.replace('8', '4')} = {{2, 0, 3, 1}};")).table == (
+        2,
+        0,
+        3,
+        1,
+    )
+
+
+@pytest.mark.parametrize("between", ['#include "config.h"', '#pragma pop_macro("A")'])
+def test_a_macro_that_may_have_changed_chooses_no_table(between):
+    tables = "#if A\nconst int S[] = {2, 0, 3, 1};\n#else\nconst int S[] = {1, 0, 3, 2};\n#endif\n"
+    assert load_sbox(written("s.c", f"#define A 1\n#include <stdint.h>\n{tables}")).table == (2, 0, 3, 1)
+    with pytest.raises(InputError):
+        load_sbox(written("s.c", f"#define A 1\n{between}\n{tables}"))
+
+
+def test_rows_of_several_functions_are_not_one_table():
+    with pytest.raises(InputError, match="several outputs"):
+        load_sbox(written("s.txt", "x 0 1 2 3\nf(x) 0 1 1 3\ng(x) 1 1 0 2\n"))
+
+
+@pytest.mark.parametrize("title", ["Columns of M", "# in column-major order", "Left circulant matrix"])
+def test_a_title_that_shows_another_order_of_a_matrix_is_not_skipped(title):
+    with pytest.raises(InputError, match="shows another order"):
+        load_matrix(written("m.txt", f"{title}\n1 1 0\n0 1 0\n0 1 1\n"))
+
+
+def test_simulation_and_synthesis_must_start_a_register_alike():
+    module = """module t(input clk, d, output reg q);
+        `ifdef SYNTHESIS initial q = 1; `else initial q = 0; `endif
+        always @(posedge clk) q <= q & d; endmodule"""
+    with pytest.raises(InputError, match="different initial values"):
+        read_design(written("t.v", module))
+    assert read_design("t.v", define=["SYNTHESIS"]).initial == (1,)
