@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PACKAGES := app benchmarks encodings formats generate model runtime solver verify
 EDITABLE := --quiet --config-settings editable_mode=strict --editable
+DEMO := build/demo
+DEMO_NEEDS := lazy-loader loky numba psutil
+QUIETLY := install --disable-pip-version-check --quiet --no-warn-conflicts
 
 # Installing again wipes build/, and the compiled kernels would go with it.
 export NUMBA_CACHE_DIR ?= $(abspath $(VENV))/numba-cache
@@ -26,12 +29,16 @@ install: $(VENV)/dependencies
 	@mv $(VENV)/sources.new $(VENV)/sources
 	@$(BIN)/python -m compileall -q build/__editable__*
 
-demo: install
-	mkdir -p build/demo
-	cp examples/demo/gatewright.toml build/demo/
-	$(BIN)/gatewright synth present -o build/demo/present.v
-	$(BIN)/gatewright synth skipjack -o build/demo/skipjack.v
-	$(BIN)/gatewright certify build/demo
+# The demo calls no solver and no Yosys, so its environment gets only the libraries that it loads.
+demo:
+	test -x $(DEMO)/bin/python || $(PYTHON) -m venv $(DEMO)
+	$(DEMO)/bin/python -m pip $(QUIETLY) $(foreach name,$(DEMO_NEEDS),'$(shell grep -o '$(name)>=.*' setup.cfg)')
+	rm -rf build/lib
+	$(DEMO)/bin/python -m pip $(QUIETLY) --no-deps .
+	cp examples/demo/gatewright.toml $(DEMO)
+	$(DEMO)/bin/gatewright synth present -o $(DEMO)/present.v
+	$(DEMO)/bin/gatewright synth skipjack -o $(DEMO)/skipjack.v
+	$(DEMO)/bin/gatewright certify $(DEMO)
 
 test: install
 	$(BIN)/pytest --numprocesses=auto --dist=loadfile

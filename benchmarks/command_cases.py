@@ -1,4 +1,4 @@
-"""What ``make bench`` runs: each command on a small, a usual and a tenfold input, all drawn from a seed."""
+"""What ``make bench`` runs first: each command on a small, a usual and a tenfold input, drawn from a seed."""
 
 import random
 import shlex
@@ -44,12 +44,12 @@ class Inputs:
 
     def info(self) -> Iterator[CommandCase]:
         for bits in 4, 8, 11:
-            name = self._table(bits)
+            name = self.table_file(bits)
             yield CommandCase(f"a {bits}-bit permutation", f"info {name}", f"gw.info('{name}')")
 
     def synth(self) -> Iterator[CommandCase]:
         for bits in 4, 8, 11:
-            name = self._table(bits)
+            name = self.table_file(bits)
             script = f"read_truth -x -f {name}.truth; collapse; strash; dc2; dc2; &get; &st -m; &ps -m"
             yield CommandCase(
                 f"a {bits}-bit permutation",
@@ -59,17 +59,17 @@ class Inputs:
             )
 
     def bound(self) -> Iterator[CommandCase]:
-        name = self._table(4)
+        name = self.table_file(4)
         yield CommandCase("a 4-bit permutation", f"bound {name}", f"gw.bound('{name}')")
         for count in 3, 30:
-            tables = (bytes(self._permutation(5).table).hex() for _ in range(count))
-            self._write("list.txt", "".join(f"box{i},{table}\n" for i, table in enumerate(tables)))
+            tables = (bytes(self.permutation(5).table).hex() for _ in range(count))
+            self.write("list.txt", "".join(f"box{i},{table}\n" for i, table in enumerate(tables)))
             yield CommandCase(f"{count} 5-bit permutations", "bound list.txt", "gw.bound_list('list.txt')")
 
     def linear(self) -> Iterator[CommandCase]:
         for size in 8, 32, 100:
             rows = (" ".join(f"{self.rng.getrandbits(size):0{size}b}") for _ in range(size))
-            self._write(name := f"matrix{size}.txt", "\n".join(rows))
+            self.write(name := f"matrix{size}.txt", "\n".join(rows))
             yield CommandCase(
                 f"a {size}x{size} matrix", f"linear {name} -o out.v", f"gw.linear('{name}', 'out.v')"
             )
@@ -86,7 +86,7 @@ class Inputs:
 
     def gadget(self) -> Iterator[CommandCase]:
         for gates in 20, 1000, 10_000:
-            name = self._circuit(gates, ".slp")
+            name = self.circuit_file(gates, ".slp")
             yield CommandCase(
                 f"{gates} gates, 4 shares",
                 f"gadget pini1 --shares 4 --circuit {name} -o out.sage",
@@ -97,7 +97,7 @@ class Inputs:
         gadget("isw_mult", 3, output=self.folder / "isw.sage")
         yield CommandCase("ISW, 3 shares", "check isw.sage --property sni", "gw.check('isw.sage', 'sni')")
         for gates in 1000, 10_000:
-            circuit = self.folder / self._circuit(gates, ".slp")
+            circuit = self.folder / self.circuit_file(gates, ".slp")
             gadget("pini1", 4, circuit=circuit, output=self.folder / "big.sage")
             yield CommandCase(
                 f"{gates} gates, 4 shares", "check big.sage --property pini", "gw.check('big.sage', 'pini')"
@@ -106,7 +106,7 @@ class Inputs:
     def mask(self, target: str, scheme: str) -> Iterator[CommandCase]:
         # From 4 shares to 13, the products in an AND grow tenfold.
         for bits, shares in (4, 2), (8, 4), (8, 13):
-            name = self._table(bits)
+            name = self.table_file(bits)
             yield CommandCase(
                 f"a {bits}-bit permutation, {shares} shares",
                 f"mask {name} --shares {shares} --target {target} --scheme {scheme} -o {target}",
@@ -125,7 +125,7 @@ class Inputs:
 
     def convert(self) -> Iterator[CommandCase]:
         for gates in 100, 10_000, 100_000:
-            name = self._circuit(gates, ".blif")
+            name = self.circuit_file(gates, ".blif")
             peers = {
                 "abc": self.peers.abc(f"read_blif {name}; write_verilog out.v"),
                 "yosys": self.peers.yosys(f"read_blif {name}; write_verilog out.v"),
@@ -136,30 +136,32 @@ class Inputs:
     def equiv_logic(self) -> Iterator[CommandCase]:
         for gates in 50, 1000, 10_000:
             circuit = circuits.random_layers(gates, self.rng.getrandbits(32), max(8, gates // 10))
-            yield self._equiv(f"{gates} gates and ABC's resynthesis", (circuit, rewritten(circuit)))
+            yield self.equiv_case(f"{gates} gates and ABC's resynthesis", (circuit, rewritten(circuit)))
 
     def equiv_field(self) -> Iterator[CommandCase]:
         for bits in 4, 32, 128:
             field = self._field(bits)
-            yield self._equiv(f"two GF(2^{bits}) multipliers", (multiplier(field), circuits.karatsuba(field)))
+            yield self.equiv_case(
+                f"two GF(2^{bits}) multipliers", (multiplier(field), circuits.karatsuba(field))
+            )
 
     def certify(self) -> Iterator[CommandCase]:
         """Yield manifests of behavioural Verilog files, each of which has to go through Yosys."""
         for count in 1, 100, 1000:
             claims = []
             for index in range(count):
-                table = self._permutation(4).table
+                table = self.permutation(4).table
                 cases = "".join(f"{x}: y = {y};\n" for x, y in enumerate(table))
-                self._write(f"s{index}.v", _CASE_MODULE.format(cases))
+                self.write(f"s{index}.v", _CASE_MODULE.format(cases))
                 claims.append(f'[[claim]]\nfile = "s{index}.v"\nequals = {list(table)}\n')
-            self._write(name := f"claims{count}.toml", "".join(claims))
+            self.write(name := f"claims{count}.toml", "".join(claims))
             yield CommandCase(f"{count} of behavioural Verilog", f"certify {name}", f"gw.certify('{name}')")
 
     def reproduce(self) -> Iterator[CommandCase]:
         for name, subject in ("gr-7", "one table"), ("gps", "one paper"):
             yield CommandCase(subject, f"reproduce {name} -o tables", f"gw.reproduce(['{name}'], 'tables')")
 
-    def _equiv(self, subject: str, pair: circuits.Pair) -> CommandCase:
+    def equiv_case(self, subject: str, pair: circuits.Pair) -> CommandCase:
         stem = f"pair{self.rng.getrandbits(32):x}_"
         first, second = write_pair(pair, self.folder, stem)
         call = f"gw.equiv('{first}.aig', '{second}.aig')"
@@ -172,26 +174,26 @@ class Inputs:
             with suppress(InputError):
                 return Field(1 << bits | self.rng.getrandbits(bits) | 1)
 
-    def _permutation(self, bits: int) -> SBox:
+    def permutation(self, bits: int) -> SBox:
         return SBox(self.rng.sample(range(1 << bits), 1 << bits))
 
-    def _table(self, bits: int) -> str:
+    def table_file(self, bits: int) -> str:
         """Write a new permutation as a table, and as a truth table for ABC. Return the name of the first."""
-        sbox, name = self._permutation(bits), f"sbox{self.rng.getrandbits(32):x}.txt"
-        self._write(name, str(list(sbox.table)))
-        self._write(f"{name}.truth", "".join(f"{bit:0{1 << bits}b}\n" for bit in sbox.coordinates))
+        sbox, name = self.permutation(bits), f"sbox{self.rng.getrandbits(32):x}.txt"
+        self.write(name, str(list(sbox.table)))
+        self.write(f"{name}.truth", "".join(f"{bit:0{1 << bits}b}\n" for bit in sbox.coordinates))
         return name
 
-    def _circuit(self, gates: int, suffix: str) -> str:
+    def circuit_file(self, gates: int, suffix: str) -> str:
         circuit = circuits.random_layers(gates, self.rng.getrandbits(32), max(4, min(128, gates // 10)))
         write_circuit(circuit, self.folder / (name := f"gates{gates}{suffix}"))
         return name
 
-    def _write(self, name: str, text: str) -> None:
+    def write(self, name: str, text: str) -> None:
         (self.folder / name).write_text(text, encoding="utf-8")
 
 
-SERIES: Mapping[str, Callable[[Inputs], Iterator[CommandCase]]] = {
+COMMAND_SERIES: Mapping[str, Callable[[Inputs], Iterator[CommandCase]]] = {
     "list": Inputs.list_names,
     "info": Inputs.info,
     "synth": Inputs.synth,

@@ -1,6 +1,6 @@
 """Every command, through the command line and the API, with ABC and Yosys beside it where they do the job.
 
-The small and the usual case also run with no compiled kernels, as a new user's first run does.
+With --first-runs, the small and the usual case also run with no compiled kernels, as a new user's do.
 """
 
 import math
@@ -14,11 +14,13 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from gatewright.benchmarks.command_cases import SERIES, SIZES, CommandCase, Inputs
+from gatewright.benchmarks.command_cases import COMMAND_SERIES, SIZES, CommandCase, Inputs
+from gatewright.benchmarks.feature_cases import FEATURE_SERIES
 from gatewright.benchmarks.peers import Peers
 from gatewright.benchmarks.timing import GATEWRIGHT, ProcessTiming, publish, time_process
 from gatewright.runtime.errors import InputError
 
+SERIES = {**COMMAND_SERIES, **FEATURE_SERIES}
 _Row = dict[str, object]
 # The first call loads the libraries and kernels, as any earlier call in a user's script would have.
 _API_SCRIPT = """
@@ -33,7 +35,9 @@ _QUICK_SECONDS, _REPEATS = 1.0, 3
 _PEER_FACTOR, _LEAST_PEER_SECONDS = 3, 5
 
 
-def measure(only: Collection[str] = (), seed: int = 0, peers: Peers | None = None) -> pd.DataFrame:
+def measure(
+    only: Collection[str] = (), seed: int = 0, peers: Peers | None = None, first_runs: bool = False
+) -> pd.DataFrame:
     """Return one row for each series, size and way to run it."""
     rows: list[_Row] = [{"series": "--help", "size": "small", **_row("cli", _best([*GATEWRIGHT, "--help"]))}]
     for name in only or SERIES:
@@ -44,7 +48,7 @@ def measure(only: Collection[str] = (), seed: int = 0, peers: Peers | None = Non
             smallest = None
             for size, case in zip(SIZES, SERIES[name](inputs)):
                 smallest = smallest or case
-                for row in _ways(case, smallest, size != "tenfold", inputs.folder):
+                for row in _ways(case, smallest, first_runs and size != "tenfold", inputs.folder):
                     rows.append({"series": name, "size": size, "input": case.subject, **row})
                     print(*rows[-1].values(), file=sys.stderr)
     columns = ["series", "size", "input", "way", "wall_s", "cpu_s", "peak_mb", "status", "result"]
@@ -88,9 +92,10 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", metavar="SERIES", help=f"any of {', '.join(SERIES)}")
     parser.add_argument("--seed", type=int, default=0, help="draws other inputs")
+    parser.add_argument("--first-runs", action="store_true", help="also time each with no compiled kernels")
     Peers.add_options(parser)
     arguments = parser.parse_args()
-    frame = measure(arguments.only, arguments.seed, Peers.of(arguments))
+    frame = measure(arguments.only, arguments.seed, Peers.of(arguments), arguments.first_runs)
     if arguments.only:
         print(frame.to_string(index=False))
     else:

@@ -6,6 +6,7 @@ The folder holds the published aes_128.txt, adder64.txt and int2float.aig, and N
 """
 
 import math
+import shutil
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -24,7 +25,7 @@ from gatewright.model.algebra.field import Field
 from gatewright.model.circuit.gates import Circuit, vector_names
 from gatewright.verify.equivalence.references import multiplier
 
-_LEAST_PEER_SECONDS = 5
+_LEAST_PEER_SECONDS, _MOST_ABC_SECONDS = 5, 45
 _RESYNTHESIS = "dc2; &get; &b; &dch; &if -K 4; &st; &put"
 _READ_AND_SIMULATE = "import sys, gatewright; print(gatewright.read_circuit(sys.argv[1])(1))"
 _PEER_PROOFS = ("Networks are equivalent", "Equivalence successfully proven")
@@ -120,6 +121,24 @@ def _measure(pair: Pair, folder: Path, peer_factor: float, peers: Peers) -> dict
     return row | {"peer_limit": limit}
 
 
+def ordinary_logic(folder: Path, peers: Peers) -> pd.DataFrame:
+    """Measure the wall time to prove each AIGER file equal to ABC's resynthesis of it, beside ABC."""
+    rows = []
+    for path in sorted(folder.glob("*.aig")):
+        with TemporaryDirectory() as name:
+            work = Path(name)
+            shutil.copy(path, work / "a.aig")
+            run_abc(f"read a.aig; {_RESYNTHESIS}; write b.aig", work)
+            ours = time_process([*GATEWRIGHT, "equiv", "a.aig", "b.aig"], work)
+            row = {"circuit": path.stem, "proved": ours.status == 0, **ours.figures}
+            for label, command in {"&cec": "&cec", "&cec_x": "&cec -x"}.items():
+                theirs = time_process(peers.abc(f"{command} a.aig b.aig"), work, _MOST_ABC_SECONDS)
+                row |= {f"{label}_proved": _PEER_PROOFS[0] in theirs.output, label: round(theirs.wall_s, 3)}
+        rows.append(row)
+        print(row, file=sys.stderr)
+    return pd.DataFrame(rows)
+
+
 def large_files(gates: int = 1_000_000) -> pd.DataFrame:
     """Measure the CPU time and the memory that it takes to read a deep circuit and simulate one input."""
     circuit, rows = circuits.random_layers(gates, 0), []
@@ -138,10 +157,13 @@ def main() -> None:
     parser.add_argument("--peer-factor", type=float, default=20)
     parser.add_argument("--only", nargs="+", default=())
     parser.add_argument("--large-files", action="store_true", help="measure reading a million gates instead")
+    parser.add_argument("--ordinary", type=Path, metavar="FOLDER", help="measure its AIGER files instead")
     Peers.add_options(parser)
     options = parser.parse_args()
     if options.large_files:
         publish(large_files(), "large_files")
+    elif options.ordinary:
+        publish(ordinary_logic(options.ordinary, Peers.of(options)), "ordinary_logic")
     else:
         frame = equivalence(options.published, options.peer_factor, options.only, Peers.of(options))
         publish(frame, "equivalence")

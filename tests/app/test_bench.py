@@ -4,8 +4,8 @@ import sys
 import pytest
 
 import gatewright
-from gatewright.benchmarks.command_cases import SERIES, Inputs
-from gatewright.benchmarks.commands import measure
+from gatewright.benchmarks.command_cases import Inputs
+from gatewright.benchmarks.commands import SERIES, measure
 from gatewright.benchmarks.peers import Peers
 from gatewright.benchmarks.timing import time_process
 from gatewright.cli.main import build_parser
