@@ -142,15 +142,19 @@ def _run(run: CInterpreter, module: LlvmModule, name: str, head: str, fixed: dic
             )
         first += each.width * each.port().length
     positions = tuple(words.position(word) for _, results in written for word in results)
+    ports = tuple(each.port() for each in inputs), tuple(port for port, _ in written)
+    sources, targets = (", ".join(port.name for port in side) for side in ports)
+    notes = [f"from {sources} to {targets}"] * (len(parameters) > 2 or len(inputs) > 1)
+    notes += [f"with the initial value of {', '.join(run.assumed)}"] * bool(run.assumed)
     return WordProgram(
         name,
-        tuple(each.port() for each in inputs),
-        tuple(port for port, _ in written),
+        *ports,
         tuple(words.steps),
         positions,
         tuple(words.tables),
         tuple(map(tuple, run.loops)),
-        f"{name} with the initial value of {', '.join(run.assumed)}" if run.assumed else "",
+        " ".join([name, *notes]) if notes else "",
+        tuple((each.name, each.kind) for each in parameters),
     )
 
 

@@ -1,5 +1,6 @@
 """The parameters of a C function: which of them are inputs and outputs, and how many words they have."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 
@@ -18,6 +19,7 @@ class Parameter:
 
     def __init__(self, name: str, width: int, words: Arithmetic) -> None:
         self.name, self.width, self._words = name, width, words
+        self.kind = f"{width}-bit number"
         #: The step that reads each word.
         self.reads: dict[int, Data] = {}
         self.value: Value = None
@@ -36,6 +38,7 @@ class Parameter:
             raise InputError(f"{self.name} has more than {MAX_BYTES} bytes")
         self.value = CPointer(Storage(self.name, self._unit if count else MAX_BYTES, self._read))
         self.is_input = is_constant and self._is_sized
+        self.kind = f"{'constant ' * is_constant}array"
 
     def _read(self, byte: int) -> tuple[int, int, Number]:
         size = max(1, self.width // 8)
@@ -111,7 +114,9 @@ def parameters(
                 f"the parameter {name} must be an integer, or point to integers or to a structure"
             )
         is_flag = record.get("encoding") == "DW_ATE_boolean"
-        found.append(parameter := Parameter(name, 1 if is_flag else width, words))
+        # A packed structure need not be a whole number of its first member's words.
+        width = 1 if is_flag else math.gcd(width, int(target.get("size", 8)))
+        found.append(parameter := Parameter(name, width, words))
         if is_array:
             parameter.as_array(
                 int(target.get("size", 8)) // 8, _declared_count(declaration, name), is_constant

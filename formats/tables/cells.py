@@ -85,6 +85,8 @@ class Grid:
     open_order: str = ""
     #: The name of the array.
     name: str = ""
+    #: The preprocessor's conditionals around it that the file does not settle.
+    conditions: tuple[str, ...] = ()
     #: What a JSON object says of the output bits and of the field.
     outputs: int | None = None
     poly: str | None = None
@@ -92,4 +94,5 @@ class Grid:
     @property
     def origin(self) -> str:
         line = f"line {min(row[0].line for row in self.rows)}"
-        return f"{self.name} on {line}" if self.name else line
+        under = "".join(f", under '{condition}'" for condition in self.conditions)
+        return (f"{self.name} on {line}" if self.name else line) + under

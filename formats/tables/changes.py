@@ -306,7 +306,7 @@ class _Follower:
         if code[end] != "." or not code[end + 1].isidentifier():
             return None
         member, after = code[end + 1], code.after(end + 2) if code[end + 2] == "(" else end + 2
-        if not levels and self._lexer not in ("rust", "swift"):
+        if not levels and self._lexer not in ("rust", "swift", "cpp"):
             return _SourcePart(start, after, 0)
         if levels and member in ("at", "get", "front", "back"):
             return _SourcePart(start, after, levels - 1)
@@ -325,10 +325,12 @@ class _Follower:
         words = {self._code[each] for each in arguments}
         if "key" in words and call.levels > 1:
             raise _MayChangeError
-        may_share = (_COPIES.fullmatch(function) or function == "matrix") and words & {"copy", "False"}
+        may_share = bool((_COPIES.fullmatch(function) or function == "matrix") and words & {"copy", "False"})
         if function == "reshape":
             return call._replace(levels=call.levels + sum(self._code[each] == "," for each in arguments))
         is_choice = function in ("max", "min", "sum") and len(mentions.items(self._code, arguments.start)) > 1
+        # In Node, a slice of a Buffer is no copy.
+        may_share |= function == "slice" and bool(self._code.places("Buffer"))
         if _VIEWS.fullmatch(function) or may_share or is_choice:
             return call
         if _COPIES.fullmatch(function):
@@ -370,7 +372,8 @@ class _Follower:
             return None
         if self._is_loop(start, end, levels):
             return None
-        if self._may_be_streamed_into(start):
+        is_template_argument = self._lexer == "cpp" and levels and (before == "<" or after == ">")
+        if is_template_argument or self._may_be_streamed_into(start):
             raise _MayChangeError
         if before in _COMPARES or after in _COMPARES:
             return None

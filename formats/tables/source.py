@@ -50,13 +50,15 @@ _SIGN_OF_CODE = re.compile(
 _CONSTRUCTOR = (
     r"(?:new )?(?:\w+ \. )*(?:SBox|(?:as)?array|Array|[Mm]atrix|bytes|bytearray|tuple|list|List|Seq|Vector"
     r"|vector|u?int\d+|(?:Ui|I)nt\d+Array(?: \. (?:from|of))?|Buffer \. from|List \. of"
-    r"|freeze|\w*[aA]rrayOf|listOf) "
+    r"|freeze|(?:u?(?:byte|short|int|long)A|booleanA|a)rrayOf|listOf) "
 )
 #: The calls whose arguments are the entries. Those of ``vector(4, 2)`` are a length and a value.
 _TAKES_ENTRIES = re.compile(
     r"(?:^|[^\w] |new )(?:SBox|\w*[aA]rrayOf|listOf|of|fromhex) $|^(?:Array|List|Seq) $"
 )
-_SET_TYPE = re.compile(r"\b(?:(?:\w+_|multi)?set|\w*Set) <")
+_SET_TYPE = re.compile(r"\b(?:(?:\w+_|multi)?set|\w*Set) <|: \w*Set $")
+#: The types of C and C++ that keep a list in its order. Any other may be a structure of unknown length.
+_SEQUENCE = re.compile(r"\b(?:\w*(?i:array|vector|list|string|deque|span|matrix)\w*|auto|char)\b")
 _PREFIX = re.compile(
     rf"""(?:{_CONSTRUCTOR}\( (?:["'][bBhHiIlL]["'] , )?)*"""
     r"(?:(?:GF \( 2 \) |\w+(?<!\d) ), (?P<shape>(?:\d+ , ){0,2}))?"
@@ -73,6 +75,7 @@ _TITLE = re.compile(r"\A(\s*+)[A-Z][a-z-][\w'.-]*+(?: [\w',.-]++){2,}+:?(?=\s*\n
 _GOES_ON = re.compile(r"[^\w#@`$'\"};]+|and|or|xor|xnor|when|\d.*")
 #: In these languages, brackets after a name pick entries and do not declare a length.
 _UNDECLARED = ("python", "javascript", "octave", "julia")
+_DEFINERS = ("def", "class", "function", "fn", "fun", "func")
 _JSON_OBJECT = re.compile(r'(?:\s|//.*+)*+\{\s*"(?:[a-zA-Z][\w -]+|[nm])"\s*:')
 _JSON_KEYS = ("table", "sbox", "lut", "values", "matrix")
 _JSON_FIELD_KEYS = ("poly", "polynomial", "modulus")
@@ -135,7 +138,8 @@ def _code_grid(text: str, language: Language, array: str | None) -> Grid:
         if isinstance(nested, GridCell) or index not in [f"{position}]" for position in range(len(nested))]:
             raise InputError(f"there is no {array}")
         nested = nested[int(index[:-1])]
-    return _with_rows(replace(grid, name=array or grid.name), nested)
+    around = (each.directive[:60] for each in code.conditionals if leaves(nested)[0].line in each.lines)
+    return _with_rows(replace(grid, name=array or grid.name, conditions=tuple(around)), nested)
 
 
 def _chosen(found: list[_Found], name: str) -> list[_Found]:
@@ -264,7 +268,7 @@ def _check_surroundings(
         require_unchanged(code, name, own, depth)
     if not code.language.lexer and not is_chosen:
         _refuse_stray_rows(code, own.start, own.stop)
-    for lines, directive in code.choices:
+    for lines, directive, _ in (each for each in code.conditionals if each.has_other_branch):
         includes = any(code.lines[place] in lines for place in code.places("include"))
         if code.lines[own.stop - 1] in lines and (includes or not is_chosen):
             advice = (
@@ -342,6 +346,7 @@ def _value(code: SourceCode, head: str, name: str, first: int, opening: int) -> 
             raise InputError("a set has no order; write the table in square brackets")
         if _SET_TYPE.search(spelled_out(code, head)):
             raise InputError("a set does not keep the order of its entries; declare the table as an array")
+        _require_list(code, head, code.text(first, opening), has_keys)
         end = _end_of_statement(code, first, opening)
         before, after = code.text(first, opening), code.text(code.after(opening), end)
         _require_entries(code, first, opening, is_typed=head != f"{name} " * bool(name), has_keys=has_keys)
@@ -382,6 +387,8 @@ def _value(code: SourceCode, head: str, name: str, first: int, opening: int) -> 
                 Dimension(int(size)) for size in re.findall(r"\d+", prefix["shape"] or suffix["shape"] or "")
             ]
             if len(shape) == 1 and isinstance(nested[0], GridCell):
+                if code[first - 1] == ":=" and len(nested) != (shape[0].length or 0) ** 2:
+                    raise InputError("one size can count the rows or the columns; give both")
                 shape.append(Dimension(len(nested) // (shape[0].length or 1)))
             for dimensions in (
                 declarations.lengths(code, head),
@@ -399,6 +406,25 @@ def _value(code: SourceCode, head: str, name: str, first: int, opening: int) -> 
         typed = _mapped(nested, lambda cell: in_type(cell, declaration, width, code)) if width else nested
     is_run = isinstance(typed, GridCell)
     return typed, Grid([], is_code=not is_run, base=None if is_run else base, open_order=open_order), end
+
+
+def _require_list(code: SourceCode, head: str, before: str, has_keys: bool) -> None:
+    """Refuse a call or a type that may make something else of its list."""
+    lexer = code.language.lexer
+    if has_keys and before and lexer == "python":
+        raise InputError("a call on a dictionary takes its keys; write out a list")
+    for word in filter(str.isidentifier, before.split()):
+        if any(code[place - 1] in _DEFINERS for place in code.places(word)):
+            raise InputError(f"this file defines {word}, and code is not run; write out the result")
+    if (
+        lexer in ("c", "cpp")
+        and len(head.split()) > 1
+        and not before
+        and not declarations.lengths(code, head)
+    ):
+        declaration = spelled_out(code, head.rstrip().rpartition(" ")[0])
+        if not _SEQUENCE.search(declaration) or "struct " in declaration:
+            raise InputError("its type may be a structure, whose length is unknown; declare it as an array")
 
 
 def _require_bits(nested: Nested, ring: str) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gatewright.formats.pasted import plain_source
 from gatewright.formats.tables.cells import GridCell
+from gatewright.runtime.errors import InputError
 
 _TOKEN = re.compile(
     r"""\\?\n | ,(?:\ *+\d++,){16,}+ | \d*[xXbBoO]?"(?:[^"\\\n]|\\.)*+" | \d*'[hbodHBOD][\da-fA-FxXzZ_]++(?!')
@@ -68,6 +69,8 @@ def without_comments(text: str, language: Language) -> str:
 
     # Pygments would take every condition that starts with 0 for false.
     text = re.sub(r"(#[ \t]*if[ \t]+)(0\w*)", r"\1(\2)", plain_source(text))
+    # Compilers join a line to the next even if spaces follow its backslash.
+    text = re.sub(r"\\[ \t]++\n", "\\\\\n", text) if language.lexer in ("c", "cpp") else text
     # A long run of numbers opens no comment and no string, so the slow lexer gets a stand-in for it.
     runs: list[str] = []
 
@@ -83,6 +86,10 @@ def without_comments(text: str, language: Language) -> str:
         is_comment = (
             is_a(kind, Comment) and not is_a(kind, Comment.Preproc) and not is_a(kind, Comment.PreprocFile)
         )
+        if is_comment and language.lexer == "kotlin" and part.startswith("/*") and "/*" in part[2:]:
+            raise InputError(
+                "a comment holds another; remove the inner one", line=1 + "".join(parts).count("\n")
+            )
         is_long = (
             is_quote or in_long_string or (is_a(kind, String) and ("\n" in part or is_a(kind, String.Doc)))
         )
@@ -90,10 +97,18 @@ def without_comments(text: str, language: Language) -> str:
     return re.sub(r" \0(\d+)\0", lambda found: runs[int(found[1]) - 1], "".join(parts))
 
 
-def _preprocessed(text: str) -> tuple[str, list[tuple[range, str]]]:
-    """The text without the branches that are certainly dead, and the lines of each open choice of branches.
+class Conditional(NamedTuple):
+    """A conditional of the preprocessor that the file does not settle."""
 
-    A condition is settled if it is a number, or tests a macro that the file itself certainly defines.
+    lines: range
+    directive: str
+    has_other_branch: bool
+
+
+def _preprocessed(text: str) -> tuple[str, list[Conditional]]:
+    """The text without the branches that are certainly dead, and the conditionals that stay open.
+
+    A condition is settled if it tests or compares numbers, or macros that the file itself certainly defines.
     """
     lines, choices, macros = text.split("\n"), [], dict[str, str]()
     # For each conditional that is open: its first line, and whether each condition so far holds.
@@ -120,8 +135,9 @@ def _preprocessed(text: str) -> tuple[str, list[tuple[range, str]]]:
             macros.clear()
         if word == "endif" and stack:
             first, held = stack.pop()
-            if None in held and len(held) - held.count(False) > 1:
-                choices.append((range(first + 1, number + 2), " ".join(lines[first].split())))
+            if None in held:
+                directive, is_choice = " ".join(lines[first].split()), len(held) - held.count(False) > 1
+                choices.append(Conditional(range(first + 1, number + 2), directive, is_choice))
     return "\n".join(lines), choices
 
 
@@ -159,6 +175,12 @@ def _holds(word: str, rest: list[str], macros: dict[str, str], is_guard: bool) -
         return None
     if rest[0] == "defined" and len(rest) == 2 and rest[1] in macros:
         return True
+    if compared := re.fullmatch(r"(\w+) ?([=!<>]=|[<>]) ?(\w+)", condition):
+        sides = [macros.get(side, side) for side in (compared[1], compared[3])]
+        if all(re.fullmatch("0|[1-9][0-9]{0,8}", side) for side in sides):
+            left, right = map(int, sides)
+            relation = "<" if left < right else ">" if left > right else "="
+            return relation != "=" if compared[2] == "!=" else relation in compared[2]
     # In C, "true" is 0 unless a header defines it.
     return {"0": False, "false": False, "1": True}.get(macros.get(condition, condition))
 
@@ -178,10 +200,9 @@ class SourceCode:
         self.partner: dict[int, int] = {}
         #: For each token, the innermost bracket that is open there, or -1.
         self.enclosing: list[int] = []
-        #: The lines of each conditional whose branch the file does not settle, with its first directive.
-        self.choices: list[tuple[range, str]] = []
+        self.conditionals: list[Conditional] = []
         if "endif" in text:
-            text, self.choices = _preprocessed(text)
+            text, self.conditionals = _preprocessed(text)
         self._source_lines = text.split("\n")
         if language.lexer == "cpp":
             text = re.sub(r"(\]|>\s*+\w++)(?=\s*+\{[\s{]*+\d)", r"\1 =", text)

@@ -76,6 +76,8 @@ class WordProgram:
     tables: tuple[WordTable, ...] = ()
     loops: tuple[tuple[int, ...], ...] = ()
     read_as: str = ""
+    #: The name and the kind of each parameter of the function, also of those that are no port.
+    parameters: tuple[tuple[str, str], ...] = ()
 
     @property
     def input_bits(self) -> int:

@@ -27,6 +27,8 @@ from gatewright.solver.sbox.structure.affine import carried
 # Layouts times products, for one source of programs.
 _LAYOUT_WORK = 30_000
 _MOST_LAYOUTS = 300
+# Where each product has a gadget of its own, the layouts differ in little but their XORs.
+_PLAIN_SHARE = 0.1
 _FINALISTS, _XOR_RUNS = 12, 4
 # A source gets all that work only if a few samples come this close to the best that is no deeper.
 _SAMPLES, _PROMISING = 4, 1.1
@@ -70,10 +72,11 @@ def layouts_of_circuit(circuit: Circuit, costs: CellCosts, budget: Budget) -> li
 def _best_layouts(programs: Iterable[AndProgram], costs: CellCosts, budget: Budget) -> list[SumLayout]:
     """Lay out many programs quickly, and the best of them with care."""
     rng, trials, work = budget.random("layouts"), list[tuple[float, int, AndProgram]](), 0
+    allowed = _LAYOUT_WORK * (1 if any(gadget.is_bilinear for gadget in costs.gadgets) else _PLAIN_SHARE)
     for program in islice(programs, _MOST_LAYOUTS):
         trials.append((funnelled(program, costs, seed := rng.getrandbits(32)).estimate, seed, program))
         work += program.and_count * (1 + program.and_count // 40)
-        if work > _LAYOUT_WORK or budget.expired():
+        if work > allowed or budget.expired():
             break
     trials.sort(key=lambda trial: trial[:2])
     return [

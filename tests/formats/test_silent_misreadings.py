@@ -714,3 +714,80 @@ def test_simulation_and_synthesis_must_start_a_register_alike():
     with pytest.raises(InputError, match="different initial values"):
         read_design(written("t.v", module))
     assert read_design("t.v", define=["SYNTHESIS"]).initial == (1,)
+
+
+def c_pair(prototype, first, second):
+    return [
+        written(name, f"#include <stdint.h>\n{prototype} {{ {body} }}\n")
+        for name, body in (("first.c", first), ("second.c", second))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("prototype", "first", "second"),
+    [
+        ("void f(uint32_t a[1], uint32_t b[1])", "a[0] ^= b[0];", "b[0] ^= a[0];"),
+        (
+            "void f(uint8_t *y, const uint8_t *x, const uint8_t *k, const uint8_t *l)",
+            "*y = *x + *k;",
+            "*y = *x + *l;",
+        ),
+        (
+            "uint8_t f(const uint8_t *a, const uint8_t *b)",
+            "return a[0] + a[1] + b[0];",
+            "return a[0] + b[0] + b[1];",
+        ),
+    ],
+)
+def test_functions_of_one_prototype_must_use_the_same_parameters(prototype, first, second):
+    with pytest.raises(InputError, match="another parameter"):
+        equiv(*c_pair(prototype, first, second))
+    assert equiv(*c_pair(prototype, first, first))
+
+
+def test_a_function_is_not_paired_past_its_unused_parameter():
+    function, _ = c_pair("uint8_t f(uint8_t x, const uint8_t *k, uint8_t l)", "return x + l;", "")
+    module = "module m(input [7:0] x, {}, output [7:0] y); assign y = x + {}; endmodule"
+    assert "f from x, l to return" in equiv(function, written("m.v", module.format("l", "l"))).summary
+    with pytest.raises(InputError, match="another parameter"):
+        equiv(function, written("m.v", module.format("k", "k")))
+
+
+def test_the_last_byte_of_a_packed_structure_counts():
+    prototype = "struct __attribute__((packed)) s { uint16_t w; uint8_t tag; };\nvoid f(struct s *p)"
+    assert equiv(*c_pair(prototype, "p->w ^= 5; p->tag = 1;", "p->w ^= 5; p->tag = 2;")).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("test", "is_built"), [("V == 2", True), ("V == 1", False), ("V != 2", False), ("3 <= V", False)]
+)
+def test_a_comparison_of_known_numbers_settles_a_conditional(test, is_built):
+    tables = "const int S[] = {2, 0, 3, 1};\n#else\nconst int S[] = {1, 0, 3, 2};"
+    table = load_sbox(written("s.c", f"#define V 2\n#if {test}\n{tables}\n#endif\n")).table
+    assert table == ((2, 0, 3, 1) if is_built else (1, 0, 3, 2))
+
+
+def test_a_verdict_names_the_open_conditional_around_a_table():
+    table = written("s.c", "#if V == 1\nconst int S[] = {2, 0, 3, 1};\n#endif\n")
+    assert "under '#if V == 1'" in equiv(table, "2 0 3 1").summary
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("s.c", "typedef struct { unsigned char v[8]; } box;\nconst box S = {{2, 0, 3, 1}};"),
+        ("s.cpp", "std::bitset<2> S[4] = {2, 0, 3, 1};\nvoid init() { S[0].flip(0); }"),
+        ("s.cpp", "unsigned char S[4] = {2, 0, 3, 1};\nvoid init() { swap<S>(); }"),
+        ("s.cpp", "const std::priority_queue<int> S = {2, 0, 3, 1};"),
+        ("s.c", "const int S[4] = {\n// old \\ \n2, 0, 3, 1\n};"),
+        ("s.py", "S = list({0: 2, 1: 0, 2: 3, 3: 1})"),
+        ("s.py", "def SBox(t):\n    return t[::-1]\nS = SBox([2, 0, 3, 1])"),
+        ("s.js", "const S = Buffer.from([2, 0, 3, 1]);\nS.slice(0, 2).reverse();"),
+        ("s.swift", "let S: Set = [2, 0, 3, 1]"),
+        ("s.kt", "val S = bitReversedArrayOf(2, 0, 3, 1)"),
+        ("s.kt", "/* /* old */\nval S = intArrayOf(2, 0, 3, 1)\n*/"),
+    ],
+)
+def test_code_that_makes_something_else_of_a_list_is_refused(name, code):
+    with pytest.raises(InputError):
+        load_sbox(written(name, code))

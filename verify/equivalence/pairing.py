@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.ports import Ports, family_of, in_bit_order
 from gatewright.runtime.errors import InputError
+from gatewright.verify.equivalence.parameters import require_same_parameters
 from gatewright.verify.equivalence.unrolling import FIRST_VARIABLE, DesignRun, Source, Tap, check_steps
 
 Value = TypeVar("Value")
@@ -352,6 +353,8 @@ class _Connector:
                     f"some {kind} differ in name, but by position {name} of {design.label} would meet "
                     f"{partner} of {reference.label}, which has a {name} too; connect them with --port"
                 )
+        meetings = [(our_ports.names[a], their_ports.names[b]) for a, b in zip(ours, theirs)]
+        require_same_parameters([(side.design, side.label) for side in (design, reference)], meetings, kind)
         return list(zip(ours, theirs))
 
     def _run(
