@@ -79,7 +79,7 @@ def without_comments(text: str, language: Language) -> str:
         return f" \0{len(runs)}\0"
 
     text = _RUN_OF_NUMBERS.sub(stand_in, text.replace("\0", "?"))
-    parts, in_long_string = [], False
+    parts, in_long_string = list[str](), False
     for kind, part in get_lexer_by_name(language.lexer, stripnl=False).get_tokens(text):
         is_quote = is_a(kind, String) and part in ('"""', "'''")
         in_long_string ^= is_quote

@@ -97,6 +97,8 @@ def _tournament(
             budget.remaining() * finals * _WORK_PER_SECOND / _step_work(problem, size) / (1 if number else 3),
         )
     most = _HEATS * (2 if len(best) <= _MEDIUM_GATES else 1)
+    # Under a depth bound the start matters more than the length of a run, so later tournaments have more.
+    most <<= max(0, number - 1) if problem.max_depth is not None else 0
     heats = finals * min(most, int(steps / 2 / _SWEEPS_PER_HEAT / size / finals))
     starts: list[Splits | None] = [best, *[best if number else None] * (finals - 1)]
     if heats:
