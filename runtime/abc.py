@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from gatewright.runtime.budget import Budget
-from gatewright.runtime.errors import ToolError
+from gatewright.runtime.errors import InternalError, ToolError
 from gatewright.runtime.tools import run_tool
 from gatewright.runtime.yosys import yosys_package
 
@@ -84,6 +84,9 @@ def compare(first: bytes, second: bytes, budget: Budget) -> AbcAnswer:
     ToolError
         If ABC is missing or fails.
     """
+    # ABC would go on with the first circuit alone, whose outputs would then pass for differences.
+    if first.split(maxsplit=5)[2:5] != second.split(maxsplit=5)[2:5]:
+        raise InternalError("ABC was asked to compare circuits with different ports")
     with TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "first.aig").write_bytes(first)

@@ -83,6 +83,9 @@ class _AigerReader:
             numbered_circuit(named, gates, nets, output_names, self._budget),
             latch_count,
             named_ports=any(key[0] != "l" for key in symbols),
+            unnamed=frozenset(
+                kind for kind in ("inputs", "outputs") if all(key[0] != kind[0] for key in symbols)
+            ),
             initial=tuple(initial) if any(value is not None for value in initial) else (),
         )
 

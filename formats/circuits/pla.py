@@ -46,7 +46,8 @@ def read_pla(path: FilePath, options: ReadOptions) -> Design:
     undefined: dict[Net, Undefined] = {}
     nets = [_output(netlist, terms, undefined) for terms in sets]
     design = Design.from_netlist(netlist, nets, outputs, undefined, Path(path).stem)
-    return replace(design, named_ports=".ilb" in headers or ".ob" in headers)
+    unnamed = frozenset(kind for kind, key in (("inputs", ".ilb"), ("outputs", ".ob")) if key not in headers)
+    return replace(design, named_ports=len(unnamed) < 2, unnamed=unnamed)
 
 
 def _output(netlist: Netlist, terms: dict[str, list[Net]], undefined: dict[Net, Undefined]) -> Net:

@@ -162,10 +162,14 @@ class _Program:
         netlist, outputs, inferred = self._netlist, list(self._outputs), []
         for name, line in self._outputs.items():
             netlist.lines.setdefault(name, line)
-        if self._labels and not self._labels.keys().isdisjoint(self._mentioned_in_gates()):
+        if self._labels and not self._labels.keys().isdisjoint(
+            {*self._mentioned_in_gates(), *netlist.inputs}
+        ):
             raise InputError(
                 "a label at the end of a line is also the name of a wire; is an operator missing?"
             )
+        for label in sorted(self._labels.keys() - outputs) if outputs else ():
+            raise InputError(f"the label {label} is not among the outputs; is an operator missing?")
         if not self._has_inputs:
             inputs = inferred_inputs(netlist, self._assigned())
             netlist.inputs.update(zip(inputs, inputs))

@@ -121,10 +121,10 @@ class Agreement:
     def _require_same_start(self, front_end: str) -> None:
         simulated, reading = self._simulated.netlist, self._reading.netlist
         for register, pair in self._next_values.items():
-            if {reading.initial.get(register), simulated.initial.get(self._shared[register])} == {0, 1}:
+            if reading.initial.get(register) not in (None, simulated.initial.get(self._shared[register])):
                 raise InputError(
                     f"Yosys's {front_end} and a simulator give {pair.name} different initial values; "
-                    "--define SYNTHESIS chooses what synthesis sees",
+                    "give the value in its declaration, or --define SYNTHESIS to choose what synthesis sees",
                     line=reading.lines.get(register),
                 )
 

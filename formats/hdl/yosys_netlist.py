@@ -9,6 +9,7 @@ from typing import Any, cast
 from gatewright.formats.hdl.draft import Draft, Fault
 from gatewright.formats.hdl.logic import Logic
 from gatewright.formats.hdl.word_cells import WORD_CELLS, WordCell
+from gatewright.model.circuit.cones import reachable
 from gatewright.model.circuit.gates import Op
 from gatewright.model.circuit.netlist import CELL_WIRE, Net
 from gatewright.runtime.errors import InputError
@@ -64,11 +65,12 @@ class _Reader:
         self._logic = Logic(self._netlist)
         #: The literal zeros. An undefined or unsupported net has the same driver, as a placeholder.
         self._zeros: set[Net] = set()
-        self._initial: dict[Net, int] = {}
+        self._initial: dict[Net, set[int]] = {}
 
     def read(self) -> Draft:
         drivers = self._netlist.drivers
         self._read_wire_names()
+        self._read_initial_values()
         self._read_ports()
         cells = [(self._line(cell), cell) for cell in self._module["cells"].values()]
         for line, cell in sorted(cells, key=lambda placed: placed[0] or 0):
@@ -84,8 +86,6 @@ class _Reader:
 
     def _read_wire_names(self) -> None:
         for name, wire in self._module["netnames"].items():
-            start = reversed(wire["attributes"].get("init", ""))
-            self._initial |= {bit: int(value) for bit, value in zip(wire["bits"], start) if value in "01"}
             if wire["hide_name"] or "$func$" in name:
                 continue
             self._draft.signals[name] = wire["bits"]
@@ -97,6 +97,15 @@ class _Reader:
                 if isinstance(bit, int):
                     self._netlist.names.setdefault(bit, bit_name)
                     self._draft.declared.setdefault(bit, line)
+
+    def _read_initial_values(self) -> None:
+        """A value may stand on any name of a register's wire, and buffers lie between those names."""
+        buffers = (cell["connections"] for cell in self._module["cells"].values() if cell["type"] == "$_BUF_")
+        sources = {pins["Y"][0]: pins["A"] for pins in buffers}
+        for wire in self._module["netnames"].values():
+            for bit, value in zip(wire["bits"], reversed(wire["attributes"].get("init", ""))):
+                for source in reachable([bit], lambda each: sources.get(each, ())) if value in "01" else ():
+                    self._initial.setdefault(source, set()).add(int(value))
 
     def _read_ports(self) -> None:
         # MATCHI and fullVerif give the number of shares on the module, which is filed under the empty name.
@@ -223,8 +232,9 @@ class _Reader:
         else:
             self._netlist.drive(result, Op.REGISTER, (data,), line)
         self._draft.clocks[register], self._draft.registers[result] = (clock, rising), register
-        if result in self._initial:
-            self._netlist.initial[register] = self._initial[result]
+        if len(values := self._initial.get(result, ())) > 1:
+            raise InputError(f"register {self._netlist.describe(result)} has two initial values", line=line)
+        self._netlist.initial.update((register, value) for value in values)
 
     def _read_opaque_cell(self, kind: str, results: list[Net], line: int | None) -> None:
         for net in results:

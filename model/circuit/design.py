@@ -37,6 +37,8 @@ class Design:
         The Verilog attributes of each port bit that has any.
     named_ports
         False if the file only numbers its ports.
+    unnamed
+        Which of ``inputs`` and ``outputs`` the file does not name, though it names the others.
     vectors
         The ports that are declared as vectors, which have a value apart from the numbers of their bits.
     arrays
@@ -68,6 +70,7 @@ class Design:
     read_as: str = field(default="", compare=False)
     arrays: frozenset[str] = field(default=frozenset(), compare=False)
     program: "WordProgram | None" = field(default=None, compare=False, repr=False)
+    unnamed: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
     def from_netlist(

@@ -17,6 +17,8 @@ from gatewright import (
 )
 from gatewright.formats.circuits.files import read_design
 from gatewright.formats.vcd import read_cycles
+from gatewright.runtime.budget import Budget
+from gatewright.runtime.yosys import run_yosys
 
 ROLES = {"a": "0_[1:0]", "c": "0_[1:0]"}
 HEADER = "$scope module m $end $var wire 1 c clk $end $var wire 1 s s $end $upscope $end $enddefinitions $end"
@@ -791,3 +793,47 @@ def test_a_verdict_names_the_open_conditional_around_a_table():
 def test_code_that_makes_something_else_of_a_list_is_refused(name, code):
     with pytest.raises(InputError):
         load_sbox(written(name, code))
+
+
+@pytest.mark.parametrize("stage", ["proc", "synth", "synth -flatten"])
+def test_a_json_netlist_keeps_an_initial_value_under_any_name_of_its_wire(stage):
+    module = """module shift(input clk, output [3:0] z);
+          reg [3:0] s = {}; always @(posedge clk) s <= {{s[2:0], s[3] ^ s[2]}}; assign z = s; endmodule
+        module t(input clk, output [3:0] y); wire [3:0] z; shift one(clk, z); assign y = z; endmodule"""
+    for seed in 1, 9:
+        written(f"{seed}.v", module.format(seed))
+        commands = [f"read_verilog {seed}.v", "hierarchy -top t", stage, f"write_json {seed}.json"]
+        run_yosys(commands, Path.cwd(), Path("log"), Budget())
+    assert equiv("1.json", "9.json").verdict == "refuted"
+    assert equiv("9.json", "9.v").start.initialised == 8
+
+
+def test_an_initial_value_that_only_synthesis_sees_is_refused():
+    module = (
+        "module t(input clk, output y); (* init = 1'b1 *) reg q; assign y = q; always @(posedge clk) q <= q;"
+    )
+    with pytest.raises(InputError, match="different initial values"):
+        read_design(written("t.v", f"{module} endmodule"))
+
+
+def test_numbered_ports_are_not_parted_from_their_namesakes():
+    module = "module m(input {0}, {1}, {2}, output y); assign y = {2} & {0} & ~{1}; endmodule"
+    first = written("first.v", module.format("s0", "s1", "en"))
+    with pytest.raises(InputError, match="would meet s1"):
+        equiv(first, written("swapped.v", module.format("s1", "s0", "enable")))
+    assert equiv(first, written("shifted.v", module.format("s1", "s2", "enable")))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("t.pla", ".i 2\n.o 1\n.ob f\n10 1\n.e\n"), ("t.aag", "aag 3 2 0 1 1\n2\n4\n6\n6 2 5\no0 f\n")],
+)
+def test_inputs_with_no_names_match_by_position_though_the_outputs_have_names(name, text):
+    module = written("m.v", "module m(input [0:1] x, output f); assign f = x[1] & ~x[0]; endmodule")
+    assert equiv(written(name, text), module)
+
+
+@pytest.mark.parametrize("factor", ["x2", "y1"])
+def test_a_factor_with_no_operator_is_not_a_label(factor):
+    with pytest.raises(InputError, match="is an operator missing"):
+        read_circuit(written("t.slp", f"inputs: x0 x1 x2\noutputs: x0\nx0 = x0 + x1 {factor}\n"))

@@ -9,7 +9,7 @@ from gatewright import equiv
 from gatewright.benchmarks.equivalence import rewritten
 from gatewright.model.circuit.builder import Builder
 from gatewright.model.circuit.gates import AND_FORMS, Gate, Op
-from gatewright.runtime.abc import AbcAnswer, abc_program
+from gatewright.runtime.abc import AbcAnswer, abc_program, compare
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InternalError, ToolError
 from gatewright.verify.equivalence import outside, prove
@@ -113,3 +113,8 @@ def test_abc_tells_constants_apart(inputs):
     builder = Builder(inputs)
     zero = builder.build([builder.constant(0)])
     assert prove_equal(zero, replace(zero, gates=(Gate(Op.ONE),)), engine="abc").verdict is Verdict.REFUTED
+
+
+def test_abc_is_not_asked_about_circuits_with_different_ports():
+    with pytest.raises(InternalError, match="different ports"):
+        compare(b"aig 2 2 0 1 0\n0\n", b"aig 3 3 0 1 0\n2\n", Budget())

@@ -344,11 +344,16 @@ class _Connector:
         our_names, their_names = (_names_by_weight(ports, vectors) for ports in (our_ports, their_ports))
         by_name = {their_names[position]: position for position in theirs}
         names = [our_names[position] for position in ours]
-        named = design.design.named_ports and reference.design.named_ports and design.order == reference.order
+        named = design.order == reference.order and all(
+            side.design.named_ports and kind not in side.design.unnamed for side in (design, reference)
+        )
         if named and len(by_name) == len(theirs) and by_name.keys() == set(names):
             return [(position, by_name[name]) for position, name in zip(ours, names)]
+        # One file may count from 1 where the other counts from 0.
+        renumbered = {family_of(name) for name in by_name.keys() ^ set(names)}
         for name, partner in zip(names, (their_names[position] for position in theirs)) if named else ():
-            if family_of(name) != family_of(partner) and name in by_name:
+            is_shifted = family_of(name) == family_of(partner) in renumbered
+            if name != partner and name in by_name and not is_shifted:
                 raise InputError(
                     f"some {kind} differ in name, but by position {name} of {design.label} would meet "
                     f"{partner} of {reference.label}, which has a {name} too; connect them with --port"

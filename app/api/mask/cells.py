@@ -52,7 +52,8 @@ def mapped(verilog: str, libraries: Sequence[FilePath], budget: Budget) -> Mappe
         try:
             run_yosys(commands, folder, folder / "log", budget)
         except InputError as error:
-            raise InputError(f"Yosys cannot map to these cells: {error}", libraries[0]) from None
+            needs = "it needs a buffer, an inverter, a gate of two inputs and a flip-flop"
+            raise InputError(f"Yosys cannot map to these cells ({needs}): {error}", libraries[0]) from None
         modules = json.loads((folder / "areas.json").read_text())["modules"]
         areas = {module.removeprefix("\\"): each.get("area", 0.0) for module, each in modules.items()}
         return Mapped((folder / "mapped.v").read_text(), areas)
