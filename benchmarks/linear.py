@@ -1,6 +1,6 @@
 """XOR counts beside the best known ones, for the catalogue's matrices and the constants of the AES field.
 
-The records are those of November 2026, from the sources that docs/linear.md names.
+The records are those of November 2026, from the sources that docs/measurements/circuits.md names.
 """
 
 import random

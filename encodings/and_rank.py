@@ -5,7 +5,7 @@ of outputs, and the other k - r are *slack gates*. An operand is a sum of inputs
 already yielded and of slack products. Only the last of these are unknown functions, so the formula has
 almost no depth, and what the solver learns about an operand holds whatever the other gates do.
 
-``docs/bounds-method.md`` gives the argument for each rule. Stored proofs refer to these very clauses, so
+``docs/methods/bounds.md`` gives the argument for each rule. Stored proofs refer to these very clauses, so
 they must not change.
 """
 

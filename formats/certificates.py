@@ -8,7 +8,7 @@
     {"rule": "restrict", "least": 8, "flat": [0, 1, 2, 4, 8, 16, 32], "symmetries": [], "cases": []}
     end (the SHA-256 of the lines between, without white space)
 
-Each step follows from the earlier ones by its rule. ``docs/bounds-method.md`` has the rules.
+Each step follows from the earlier ones by its rule. ``docs/methods/bounds.md`` has the rules.
 """
 
 import hashlib

@@ -15,11 +15,15 @@ import gatewright
 from gatewright.cli.main import build_parser
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SHOWN_ONLY = ("text", "c")
 # Such a command is only parsed, unless GATEWRIGHT_SLOW_EXAMPLES is set.
 SLOW = "# takes minutes"
+
+
+def shown_name(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def examples(page):
@@ -43,10 +47,11 @@ def run_command(cli, line, shown):
         )
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=shown_name)
 def test_the_examples_of_a_page(cli, capsys, page):
     shutil.copytree(ROOT / "examples/manual", ".", dirs_exist_ok=True)
     shutil.copytree(ROOT / "examples/masked_simon", ".", dirs_exist_ok=True)
+    shutil.copy(ROOT / "examples/ciphers/ascon.c", ".")
     shutil.copy(ROOT / "examples/demo/gatewright.toml", ".")
     for language, text in examples(page):
         match language:
@@ -64,6 +69,8 @@ def test_the_examples_of_a_page(cli, capsys, page):
             case "toml":
                 Path("example.toml").write_text(text)
                 run_command(cli, "gatewright certify example.toml", "proved")
+            case "verilog" | "asm":
+                Path(text.split()[1]).write_text(text)
             case "slp":
                 Path("example.slp").write_text(text)
                 assert gatewright.read_circuit("example.slp").gates
@@ -88,7 +95,9 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "results/records/README.md"], ids=shown_name
+)
 def test_every_link_leads_somewhere(page):
     text = re.sub(r"`[^`]*`", "", page.read_text())
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)(?:#([^)]*))?\)", text):
@@ -98,4 +107,4 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+    assert [page for page in PAGES[1:] if f"({shown_name(page)})" not in PAGES[0].read_text()] == []

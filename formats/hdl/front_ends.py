@@ -50,6 +50,8 @@ class Script(NamedTuple):
     subroutines: Collection[str] = ()
     #: The names and the texts of the files that ``$readmemh`` reads.
     memories: Collection[tuple[str, str]] = ()
+    #: Whether a ``specify`` block gives a path a delay.
+    has_path_delays: bool = False
 
 
 class FrontEnds:

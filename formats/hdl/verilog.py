@@ -118,6 +118,8 @@ def _elaborated(project: Project, keep_unused: bool, folder: Path, budget: Budge
         with allowance(size, budget) as limited:
             notes.append(confirm_entities(project, script.entities, limited))
     design = kept[0].design(keep_unused)
+    if script.has_path_delays and design.register_count:
+        notes.append("having no delays, whatever its specify blocks say")
     return replace(
         design,
         parameters=frozenset(script.parameters),

@@ -12,7 +12,8 @@ _WIDTHS = {
     16: re.compile(r"(?i)\b(?:u?short(?:int|ArrayOf)?)\b|\( ['\"]h['\"] ,"),
 }
 _SIZED = re.compile(
-    r"(?i)\b(?:\w*int(?:_least|_fast)?|[ui]|word)(\d+)(?:_t|Array)?\b|(?:int|bitset|_bv) < (\d+) >"
+    r"(?i)\b(?:\w*int(?:_least|_fast)?|[ui]|word)(\d+)(?:_t|Array)?\b"
+    r"|(?:int|bitset|_bv) < (\d+) >|_BitInt \( (\d+) \)"
 )
 _SIGNED_BYTE = re.compile(r"\b(?:[Ss]?[Bb]yte|(?<!unsigned )char|[Ii]nt8(?:_t|Array)?|i8|byteArrayOf)\b")
 _EXACT_DTYPE = re.compile(r"""["']?(?:u?int(?:\d*|_)|u?byte|u?short|bool_?|object|float(?:64)?)["']?""")

@@ -59,6 +59,7 @@ _TAKES_ENTRIES = re.compile(
 _SET_TYPE = re.compile(r"\b(?:(?:\w+_|multi)?set|\w*Set) <|: \w*Set $")
 #: The types of C and C++ that keep a list in its order. Any other may be a structure of unknown length.
 _SEQUENCE = re.compile(r"\b(?:\w*(?i:array|vector|list|string|deque|span|matrix)\w*|auto|char)\b")
+_RECORD = re.compile(r"\b(?:struct|union|pair|tuple|\w*map)\b")
 _PREFIX = re.compile(
     rf"""(?:{_CONSTRUCTOR}\( (?:["'][bBhHiIlL]["'] , )?)*"""
     r"(?:(?:GF \( 2 \) |\w+(?<!\d) ), (?P<shape>(?:\d+ , ){0,2}))?"
@@ -346,7 +347,7 @@ def _value(code: SourceCode, head: str, name: str, first: int, opening: int) -> 
             raise InputError("a set has no order; write the table in square brackets")
         if _SET_TYPE.search(spelled_out(code, head)):
             raise InputError("a set does not keep the order of its entries; declare the table as an array")
-        _require_list(code, head, code.text(first, opening), has_keys)
+        _require_list(code, head, name, code.text(first, opening), has_keys)
         end = _end_of_statement(code, first, opening)
         before, after = code.text(first, opening), code.text(code.after(opening), end)
         _require_entries(code, first, opening, is_typed=head != f"{name} " * bool(name), has_keys=has_keys)
@@ -408,7 +409,7 @@ def _value(code: SourceCode, head: str, name: str, first: int, opening: int) -> 
     return typed, Grid([], is_code=not is_run, base=None if is_run else base, open_order=open_order), end
 
 
-def _require_list(code: SourceCode, head: str, before: str, has_keys: bool) -> None:
+def _require_list(code: SourceCode, head: str, name: str, before: str, has_keys: bool) -> None:
     """Refuse a call or a type that may make something else of its list."""
     lexer = code.language.lexer
     if has_keys and before and lexer == "python":
@@ -416,15 +417,15 @@ def _require_list(code: SourceCode, head: str, before: str, has_keys: bool) -> N
     for word in filter(str.isidentifier, before.split()):
         if any(code[place - 1] in _DEFINERS for place in code.places(word)):
             raise InputError(f"this file defines {word}, and code is not run; write out the result")
-    if (
-        lexer in ("c", "cpp")
-        and len(head.split()) > 1
-        and not before
-        and not declarations.lengths(code, head)
-    ):
-        declaration = spelled_out(code, head.rstrip().rpartition(" ")[0])
-        if not _SEQUENCE.search(declaration) or "struct " in declaration:
-            raise InputError("its type may be a structure, whose length is unknown; declare it as an array")
+    if lexer in ("c", "cpp") and name and not before:
+        kind = spelled_out(code, re.sub(r"\w+ :: ", "", f" {head}".rpartition(f" {name} ")[0] + " ")).strip()
+        is_defined = any(
+            re.search(rf"\b(?:struct|union|class) {word} |\}} {word} [;\[]", code.whole)
+            for word in filter(str.isidentifier, (kind or name).split())
+        )
+        is_list = not kind or declarations.lengths(code, head) or _SEQUENCE.search(kind)
+        if is_defined or _RECORD.search(kind) or not is_list:
+            raise InputError("its type may be a structure; declare it as an array of integers")
 
 
 def _require_bits(nested: Nested, ring: str) -> None:

@@ -39,6 +39,7 @@ _HEATS, _MEDIUM_GATES = 8, 60
 _SMALL_GATES, _SMALL_TOURNAMENTS = 25, 6
 _SWEEPS_ON_INVERSE = 500
 _FAR_AHEAD = 0.85
+_DEEP = 5
 # Above these sizes, the parts that run in plain Python are too slow and are left out.
 _MAX_REWIRED_NODES, _MAX_BACKWARD_INPUTS, _MAX_INVERTED_GATES = 600, 32, 200
 
@@ -130,8 +131,10 @@ def _run(problem: XorProblem, run: _Annealing, budget: Budget) -> Splits:
         return _anneal_both_ways(problem, splits, run.steps, rng, budget)
     limits = dict.fromkeys(problem.targets, problem.max_depth)
     walk = XorWalk(problem.arrivals, as_gates(splits), limits, 1, rng)
-    # A fresh start has to melt before it finds a good shape, and one that has won a heat should keep its own.
-    heat, split_rate = (rng.uniform(6, 11), 0.4) if run.start else (rng.uniform(6, 14), 0.6)
+    heat, split_rate = rng.uniform(5, 9), 0.4
+    # A deep circuit has to melt before it finds a good shape. A shallow one gains from that only with time.
+    if problem.max_depth >= _DEEP or run.number[0] > 1:
+        heat, split_rate = (1.25 * heat - 0.25, 0.4) if run.start else (2 * heat - 4, 0.6)
     walk.run(run.steps, Style.of(heat, len(splits), run.steps, split_rate), budget)
     return as_splits(walk.best()[0])
 

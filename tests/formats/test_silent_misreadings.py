@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+from contextlib import nullcontext
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -837,3 +839,48 @@ def test_inputs_with_no_names_match_by_position_though_the_outputs_have_names(na
 def test_a_factor_with_no_operator_is_not_a_label(factor):
     with pytest.raises(InputError, match="is an operator missing"):
         read_circuit(written("t.slp", f"inputs: x0 x1 x2\noutputs: x0\nx0 = x0 + x1 {factor}\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "declaration"),
+    [
+        ("s.c", "const struct { unsigned char forward, inverse; } S[4]"),
+        ("s.c", "typedef struct { unsigned char v : 1; } T;\nconst T S[4]"),
+        ("s.c", "const unsigned _BitInt(1) S[4]"),
+        ("s.cpp", "const std::pair<int, int> S[]"),
+    ],
+)
+def test_entries_of_a_type_that_is_no_plain_integer_are_refused(name, declaration):
+    with pytest.raises(InputError, match=r"may be a structure|does not fit"):
+        load_sbox(written(name, f"{declaration} = {{2, 0, 3, 1}};"))
+
+
+def test_a_delay_at_the_head_of_a_block_delays_a_clock():
+    module = """module m(input clk, d, output reg y); reg q, late; always @(clk) #1 late = clk;
+        always @(posedge clk) q <= d; always @(posedge late) y <= q; endmodule"""
+    with pytest.raises(InputError, match="races with the data"):
+        read_design(written("m.v", module))
+
+
+@pytest.mark.parametrize(("at_latch", "at_gate"), product(["clk", "slow"], repeat=2))
+def test_a_clock_gate_must_get_one_clock_at_its_latch_and_its_and(at_latch, at_gate):
+    module = f"""module m(input clk, en, output reg y = 0); wire slow; assign #2 slow = clk;
+        reg held; always @* if (!{at_latch}) held = en; wire gated; assign #1 gated = {at_gate} & held;
+        always @(posedge gated) y <= ~y; endmodule"""
+    with nullcontext() if at_latch == at_gate else pytest.raises(InputError, match="races with the data"):
+        assert read_design(written("m.v", module)).clock == "clk"
+
+
+def test_a_verdict_says_that_path_delays_are_left_out():
+    module = """module m(input clk, d, output reg y); wire late; slow one(clk, late);
+        always @(posedge late) y <= d; endmodule
+        module slow(input a, output z); assign z = a; specify (a => z) = 1; endspecify endmodule"""
+    assert "specify" in equiv(written("m.v", module), "m.v").summary
+
+
+def test_a_method_that_only_simulation_runs_may_change_a_table():
+    module = """module m(input [1:0] x, output [1:0] y); logic [1:0] S [4] = '{0, 1, 2, 3};
+        `ifndef SYNTHESIS initial S.reverse(); `endif assign y = S[x]; endmodule"""
+    assert read_circuit(written("m.sv", module), define=["SYNTHESIS"]).truth_tables() == [0b1010, 0b1100]
+    with pytest.raises(InputError):
+        read_circuit("m.sv")

@@ -1,4 +1,4 @@
-"""Checking a certificate of an AND count. Each step is held to its rule in ``docs/bounds-method.md``."""
+"""Checking a certificate of an AND count. Each step is held to its rule in ``docs/methods/bounds.md``."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial

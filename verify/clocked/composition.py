@@ -4,7 +4,7 @@ The design must consist of pipelined gadgets, each with random ports of its own,
 within one share index. Such logic may hold state, and public control may steer it in any way. Each distinct
 gadget is proved PINI directly. A transition shows one probe two executions of a gadget, which is harmless
 unless one feeds the other. So every loop through a gadget must take more cycles than there are probes. The
-idea is that of Cassiers and Standaert (TCHES 2021), and docs/clocked.md has the argument.
+idea is that of Cassiers and Standaert (TCHES 2021), and docs/methods/clocked.md has the argument.
 
 For example, HPC2 with a state register that feeds its early operand has a loop of 3 cycles, which is enough
 for 2 probes. If its output goes straight to its late operand, the loop takes 1 cycle, and nothing is proved.

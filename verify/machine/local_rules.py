@@ -3,7 +3,7 @@
 The run is put into a sequence of steps, each of which is PINI: a meeting of two shares in PINI1, or a whole
 ISW multiplication after a refresh. Everything else must stay within one share index. It remains to show that
 each thing that a probe can see lies within one share index, or is one probe of one step. The argument is in
-docs/mask-proofs.md.
+docs/methods/machine-code.md.
 """
 
 from collections.abc import Collection, Mapping, Sequence

@@ -1,6 +1,6 @@
 """A formula that has a model if some set of probes breaks a masking property.
 
-A model need not be an attack. The argument that every attack gives a model is in docs/mask-proofs.md.
+A model need not be an attack. The argument that every attack gives a model is in docs/methods/gadgets.md.
 
 For example, with u = a0 + r and v = a1 + r, a model may probe u and v, whose sum has no random value and
 holds two shares. A probe on u alone gives no model, because r never cancels.

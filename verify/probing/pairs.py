@@ -1,6 +1,6 @@
 """A proof of SNI at every order, for gadgets that treat each pair of shares on its own, as ISW does.
 
-The conditions are checked on the gates. The argument that they suffice is in docs/mask-proofs.md, in the
+The conditions are checked on the gates. The argument that they suffice is in docs/methods/gadgets.md, in the
 words below.
 
 operand

@@ -53,6 +53,7 @@ class _Walk:
         #: The nets on the two sides of each output port, which a simulator makes one wire.
         self._joined: list[tuple[range, Node]] = []
         self._subroutines: set[str] = set()
+        self._has_path_delays = False
 
     def read(self) -> tuple[Draft, Script]:
         signals, draft = self._signals, self._draft
@@ -80,6 +81,7 @@ class _Walk:
             rounds=self._processes.rounds,
             subroutines=self._subroutines,
             memories=signals.memories,
+            has_path_delays=self._has_path_delays,
         )
 
     def _inner(self, port: Node) -> Node:
@@ -135,6 +137,8 @@ class _Walk:
                     self._members(member)
             elif kind is _Kind.Subroutine:
                 self._subroutines.add(self._signals.name(member))
+            elif kind is _Kind.SpecifyBlock:
+                self._has_path_delays |= any(item.kind is _Kind.TimingPath for item in member)
             elif kind in _UNREAD or (kind is _Kind.ClockingBlock and len(member)):
                 raise not_modelled(member)
 

@@ -193,7 +193,8 @@ class Processes:
     def _combinational(self, block: Node, body: Node, events: set[int] | None) -> None:
         """``events`` is empty for ``@*``, and None for ``always_comb``, which misses only its own outputs."""
         signals = self._signals
-        if events is not None and body.kind is ast.StatementKind.Timed and body.timing.kind is _Timing.Delay:
+        is_timed = events is not None and body.kind is ast.StatementKind.Timed
+        if is_delayed := is_timed and body.timing.kind is _Timing.Delay:
             body = body.stmt
         run = self._run(block, body)
         writes, memory = self._writes(run), run.memory
@@ -210,7 +211,7 @@ class Processes:
                 reads.add(net)
         signals.draft.latches.update(latches.items())
         signals.draft.undefined |= dict.fromkeys(latches.values(), signals.fault(_LATCH, block))
-        self._deferred |= {-cell: block for cell in writes if cell < 0}
+        self._deferred |= {abs(cell): block for cell in writes if cell < 0 or is_delayed}
         signals.drive(final, list(final.values()), block)
         if events is not None:
             if not events:
@@ -272,10 +273,19 @@ class Processes:
 
         pins = {pin for pin, _ in draft.clocks.values()} if self._deferred else set()
         paths = [reachable([pin], sources) for pin in pins]
-        for net in set().union(*paths) - draft.latches.keys():
-            if isinstance(net, int) and net in self._deferred and not all(net in path for path in paths):
-                cause = "the clock {} passes through <= or a delay, so it races with the data"
-                self._signals.spoil([net], cause, self._deferred[net])
+        tree = set().union(*paths)
+        delayed = {net for net in self._deferred if net not in draft.latches}
+        uneven = {net for net in delayed & tree if not all(net in path for path in paths)}
+        # A clock gate glitches unless its latch gets the clock just when its AND does.
+        for latch in tree & draft.latches.keys():
+            own = reachable(self._drivers[latch][1], sources) if latch in self._drivers else set()
+            for net in delayed & (own ^ set().union(*(path for path in paths if latch in path))):
+                behind = reachable([net], sources)
+                if latch not in behind and not tree.isdisjoint(behind & draft.netlist.inputs.keys()):
+                    uneven.add(net)
+        for net in uneven:
+            cause = "the clock {} passes through <= or a delay, so it races with the data"
+            self._signals.spoil([net], cause, self._deferred[net])
 
     def _check_races(self) -> None:
         """Another block may see the old or the new value of a register that is assigned with ``=``."""

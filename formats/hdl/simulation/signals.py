@@ -1,5 +1,6 @@
 """The nets of a design's variables and wires, and who drives each."""
 
+import re
 from collections.abc import Iterable
 from itertools import product
 from math import prod
@@ -186,6 +187,9 @@ def written(node: Node) -> set[Node]:
 
     def enter(call: Node) -> None:
         if call.isSystemCall:
+            # A system task's results are assignments in the tree, but a method changes its array in silence.
+            if call.arguments and not _ONLY_READS.fullmatch(call.subroutineName):
+                note(call.arguments[0])
             return
         for formal, actual in zip(call.subroutine.arguments, call.arguments):
             if formal.direction is ast.ArgumentDirection.Ref:
@@ -203,6 +207,7 @@ def written(node: Node) -> set[Node]:
     return found
 
 
+_ONLY_READS = re.compile(r"\$\w+|name|size|num|len|first|last|next|prev|sum|product|and|x?or|min|max|find\w*")
 _SELECTS = (ast.ElementSelectExpression, ast.RangeSelectExpression, ast.MemberAccessExpression)
 #: For ``++`` and ``--``: what they add, and whether their own value is the old one.
 STEPS = {

@@ -1,4 +1,4 @@
-"""The inner loops of closure and slack. ``docs/bounds-method.md`` argues for each rule.
+"""The inner loops of closure and slack. ``docs/methods/bounds.md`` argues for each rule.
 
 A function of at most six inputs is one word, complemented if need be so that it is 0 at the input 0. A
 *basis* is in echelon form: no vector has the lowest bit (the pivot) of an earlier one. Its first ``known``

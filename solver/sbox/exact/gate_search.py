@@ -4,7 +4,7 @@ A circuit of k gates for m outputs has k - m *helpers*, the gates that are no ou
 soon as one gate can give it, since that never hurts, so the search branches on the helpers alone. It visits
 each set of them once, and the first only up to the S-box's symmetries. The last helper is found backwards:
 each missing output that nothing else gives must be one gate away from it. The method is this project's own,
-and ``docs/bounds-method.md`` argues for it.
+and ``docs/methods/bounds.md`` argues for it.
 
 >>> from gatewright.model.circuit.gate_sets import NAMED
 >>> search = GateSearch(SBox([0, 0, 0, 1, 0, 1, 1, 1]), NAMED["bitslice"])
