@@ -19,7 +19,7 @@ _READERS = re.compile(
     r"len|length|Length|size|sizeof|_?countof|ARRAY_SIZE|shape|ndim|dtype|index|[iI]ndexOf|count|includes|contains"
     r"|f?printf|s?n?printf|print|println|Print(?:f|ln)?|Write(?:Line)?|putchar|disp|log|pprint|format|str|repr|hex"
     r"|join|toString|equals|assertEqual|memcmp|isinstance|all|any|set|bytes|bytearray|SBox|matrix|Matrix|deepcopy"
-    r"|argsort|array_equal|unique|tolist|tobytes|dot|[Ii]nverse|rank|nrows|ncols|keys|\$(?:display|write|size|bits|signed|unsigned)"
+    r"|argsort|array_equal|tolist|tobytes|dot|[Ii]nverse|rank|nrows|ncols|keys|\$(?:display|write|size|bits|signed|unsigned)"
 )
 #: Those that give a new table, which shares the rows of the old one.
 _COPIES = re.compile(
@@ -120,6 +120,11 @@ def _hidden_mentions(code: SourceCode, name: str, own: range, depth: int) -> lis
     if any(code[each + 1] == "(" for word in _REFLECTION for each in code.places(word)):
         quoted = re.compile(rf"""["'].*\b{re.escape(name)}\b""")
         found += [each for each, word in enumerate(code.words) if quoted.match(word)]
+    if depth:
+        call = re.compile(
+            rf"""["'].*\{{[^{{}}]*\b{re.escape(name)}\b(?:\[[^]]*\])*\s*(?:\.(?!size)\w+\(|:=)"""
+        )
+        found += [each for each, word in enumerate(code.words) if word[-1] in "\"'" and call.match(word)]
     if code.is_hdl and depth:
         found += [each for each in code.places(".") if code[each + 1] == "*"]
     if code.language.lexer == "octave":
@@ -336,7 +341,7 @@ class _Follower:
         if _COPIES.fullmatch(function):
             is_paired = function in ("enumerate", "zip", "items")
             return call._replace(levels=call.levels + is_paired if call.levels > 1 else 0)
-        if not _READERS.fullmatch(function):
+        if not _READERS.fullmatch(function) and (function, self._lexer) != ("unique", "python"):
             raise _MayChangeError
         return call._replace(levels=0)
 

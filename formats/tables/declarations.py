@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from gatewright.formats.tables.cells import GridCell
 from gatewright.formats.tables.literals import KeyedList, Nested, leaves
+from gatewright.formats.tables.mentions import FREE_FORM, left_of
 from gatewright.formats.tables.tokens import CLOSERS, SourceCode
 from gatewright.runtime.errors import InputError
 
@@ -48,6 +49,21 @@ def head_start(code: SourceCode, sign: int) -> int:
         if code[start] in ("parameter", "localparam", "constant", "signal", "variable") and code.is_hdl:
             break
     return start
+
+
+def shared_type(code: SourceCode, start: int) -> str:
+    """The type of a declarator that follows a comma and has none of its own, as S in ``bool A, S[8]``."""
+    if code[start - 1] != "," or code[start + 1].isidentifier() or code.language.lexer not in FREE_FORM:
+        return ""
+    head = ""
+    for position in (*left_of(code, start - 1), None):
+        if position is not None and code[position] != ",":
+            head = "" if code[position] == "=" else code.text(position, code.after(position)) + head
+        elif kind := f" {head}".rpartition(f" {declared_name(head)} ")[0].strip():
+            return f"{kind} "
+        else:
+            head = ""
+    return ""
 
 
 def declared_name(head: str) -> str:
@@ -92,18 +108,27 @@ def _constant(code: SourceCode, expression: str, depth: int = 0) -> int | None:
         for place in code.places(found[0]) if not values and depth < 4 else ():
             line = code.text(place + 1, code.line_end(place))
             pattern = "(.+)" if code[place - 1].endswith("define") else r"(?:: \w+ )?:?= ([^;,}]+)"
-            values |= {_constant(code, given, depth + 1) for given in re.findall(f"^{pattern}", line)}
+            for given in re.findall(f"^{pattern}", line):
+                # A macro is text, so with no brackets its operators mix with those around it.
+                is_loose = pattern == "(.+)" and not re.fullmatch(r"\S+ |\( .*\) ", given)
+                is_alone = expression.strip() == found[0]
+                values.add(None if is_loose and not is_alone else _constant(code, given, depth + 1))
         return f"({values.pop()})" if len(values) == 1 else "?"
 
     def evaluate(node: ast.expr) -> int:
         if isinstance(node, ast.Constant) and isinstance(node.value, int):
             return node.value
+        if isinstance(node, ast.Call) and len(node.args) == 1 and ast.unparse(node.func) == "clog2":
+            return (evaluate(node.args[0]) - 1).bit_length()
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+            return -evaluate(node.operand)
         if not isinstance(node, ast.BinOp) or (right := evaluate(node.right)) > 1 << 16:
             raise ValueError(expression)
         return int(_OPERATORS[type(node.op)](evaluate(node.left), right))
 
     try:
-        source = re.sub(r"\w[\w']*", value_of, expression[:200]).replace(" ", "").replace("`", "")
+        source = re.sub(r"(?<![$\w])\w[\w']*", value_of, expression[:200])
+        source = re.sub("[ `$]", "", source)
         return value if abs(value := evaluate(ast.parse(source, mode="eval").body)) < 1 << 32 else None
     except (SyntaxError, ValueError, KeyError, ZeroDivisionError):
         return None
@@ -152,7 +177,9 @@ def ranges(
                 left = tokens.text(first + 1, signs[0]).rpartition("range ")[2]
                 dimension = _range(code, left, tokens[signs[0]], tokens.text(signs[0] + 1, last))
             elif not code.is_vhdl:
-                dimension = Dimension(_constant(code, written))
+                # A macro may stand for a whole range.
+                length = _constant(code, written)
+                dimension = Dimension(length, None if length is None and "`" in written else False)
             else:
                 dimension = Dimension(None, False if written == "natural range < > " else None)
             if code.is_vhdl and tokens[position - 1] != "array":
@@ -164,7 +191,10 @@ def ranges(
         pattern = rf"type ({word} is [^;]*);"
         if not code.is_vhdl:
             pattern = rf"typedef ([^;]*\b{word} (?:\[ [^\]]*\] )*);"
-        if len(definitions := set(re.findall(pattern, code.whole))) > 1:
+        scope = code.whole
+        if (owner := re.search(rf"(\w+) :: {word} ", head)) and not code.is_vhdl:
+            scope = "".join(re.findall(rf"\bpackage {owner[1]} ; (.*?)endpackage", scope))
+        if len(definitions := set(re.findall(pattern, scope))) > 1:
             raise InputError(f"the type {word} has {len(definitions)} different definitions")
         for definition in definitions:
             found, given = found + ranges(code, definition, word, depth + 1, given), []
@@ -179,7 +209,9 @@ def _range(code: SourceCode, left: str, direction: str, right: str) -> Dimension
     return Dimension(
         None if high is None or low is None else abs(high - low) + 1,
         direction == "downto" or (direction == ":" and high != 0),
-        "" if 0 in (high, low) and "-" not in (left[:1], right[:1]) else f"{left}{direction} {right}",
+        ""
+        if 0 in (high, low) and min(high or 0, low or 0) == 0 and "-" not in (left[:1], right[:1])
+        else f"{left}{direction} {right}",
     )
 
 

@@ -168,7 +168,7 @@ def _item(code: SourceCode, first: int, end: int, depth: int) -> Nested:
         # A cast that cuts the number short is code, and code is not run.
         width, value = type_width(text) or 32, cell.value(10) or 0
         # An array that is wider than a signed cast would get the sign in its upper bits.
-        is_signed = re.match(r"\( (?:byte|short|int\d+_t|signed) ", text) and not _is_as_narrow(
+        is_signed = re.match(r"\( (?:byte|char|short|int\d+_t|signed) ", text) and not _is_as_narrow(
             code, first, width
         )
         if value < 1 << width - bool(is_signed):

@@ -60,6 +60,7 @@ _SET_TYPE = re.compile(r"\b(?:(?:\w+_|multi)?set|\w*Set) <|: \w*Set $")
 #: The types of C and C++ that keep a list in its order. Any other may be a structure of unknown length.
 _SEQUENCE = re.compile(r"\b(?:\w*(?i:array|vector|list|string|deque|span|matrix)\w*|auto|char)\b")
 _RECORD = re.compile(r"\b(?:struct|union|pair|tuple|\w*map)\b")
+_SIGNED = re.compile(r"\b(?:signed|char|s?byte|int8(?:_t)?|i8)\b")
 _PREFIX = re.compile(
     rf"""(?:{_CONSTRUCTOR}\( (?:["'][bBhHiIlL]["'] , )?)*"""
     r"(?:(?:GF \( 2 \) |\w+(?<!\d) ), (?P<shape>(?:\d+ , ){0,2}))?"
@@ -76,7 +77,7 @@ _TITLE = re.compile(r"\A(\s*+)[A-Z][a-z-][\w'.-]*+(?: [\w',.-]++){2,}+:?(?=\s*\n
 _GOES_ON = re.compile(r"[^\w#@`$'\"};]+|and|or|xor|xnor|when|\d.*")
 #: In these languages, brackets after a name pick entries and do not declare a length.
 _UNDECLARED = ("python", "javascript", "octave", "julia")
-_DEFINERS = ("def", "class", "function", "fn", "fun", "func")
+_DEFINERS = ("def", "class", "function", "fn", "fun", "func", "as")
 _JSON_OBJECT = re.compile(r'(?:\s|//.*+)*+\{\s*"(?:[a-zA-Z][\w -]+|[nm])"\s*:')
 _JSON_KEYS = ("table", "sbox", "lut", "values", "matrix")
 _JSON_FIELD_KEYS = ("poly", "polynomial", "modulus")
@@ -200,7 +201,7 @@ def _holds_list(code: SourceCode, opening: int) -> bool:
 def _named(
     code: SourceCode, name: str, start: int, first: int, opening: int, is_chosen: bool
 ) -> tuple[Nested, Grid]:
-    head = code.text(start, first - (code[first - 1] != name))
+    head = declarations.shared_type(code, start) + code.text(start, first - (code[first - 1] != name))
     if name in ("let", "val", "var", "auto", "mut") or _is_in_tuple(code, start, start - 1):
         raise InputError("the list is unpacked into several names", line=code.lines[start])
     nested, grid, end = _value(code, head, name, first, opening)
@@ -414,8 +415,11 @@ def _require_list(code: SourceCode, head: str, name: str, before: str, has_keys:
     lexer = code.language.lexer
     if has_keys and before and lexer == "python":
         raise InputError("a call on a dictionary takes its keys; write out a list")
-    for word in filter(str.isidentifier, before.split()):
-        if any(code[place - 1] in _DEFINERS for place in code.places(word)):
+    for word in re.findall(r"(?<!\. )(?<!\w)([^\W\d]\w*) (?=\(|$)", before):
+        if any(
+            code[place - 1] in _DEFINERS or (code[place + 1] == "=" and code.starts_line(place))
+            for place in code.places(word)
+        ):
             raise InputError(f"this file defines {word}, and code is not run; write out the result")
     if lexer in ("c", "cpp") and name and not before:
         kind = spelled_out(code, re.sub(r"\w+ :: ", "", f" {head}".rpartition(f" {name} ")[0] + " ")).strip()
@@ -567,7 +571,15 @@ def _from_statements(code: SourceCode, run: EntryStatements, is_chosen: bool) ->
         entries = [in_type(cell, head, width, code) for cell in leaves(entries)]
     if selector:
         require_unchanged(code, selector, own, 0)
-    inputs = list(declarations.heads(code, selector, own)) if code.is_hdl else []
+    inputs = list(declarations.heads(code, selector, own)) if selector else []
+    for head in inputs:
+        kind = spelled_out(code, head)
+        is_signed = bool(_SIGNED.search(kind) and "unsigned" not in kind)
+        # Verilog compares a signed selector with a label of its own width bit by bit.
+        is_cut = code.is_hdl and is_signed and not run.keys[0].width
+        if is_cut or (not code.is_hdl and len(entries) > 1 << (type_width(kind) or 32) - is_signed):
+            raise InputError(f"the type of {selector} cannot hold every label", line=code.lines[run.start])
+    inputs = inputs if code.is_hdl else []
     # A first argument with no type is one bit.
     untyped = rf"\bfunction [^;(]*\( {selector} [,)] (?!.*endfunction)"
     if code.is_hdl and not code.is_vhdl and re.search(untyped, code.text(0, run.start)):

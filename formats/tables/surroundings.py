@@ -9,7 +9,7 @@ from gatewright.formats.tables.tokens import CLOSERS, SourceCode
 from gatewright.runtime.errors import InputError
 
 _CONTROL = re.compile(
-    r"\b(?:if|elif|else|elseif|unless|for|foreach|while|switch|case|match|when|catch|except|cfg|cfg_attr)\b"
+    r"\b(?:if|elif|else|elseif|unless|for|foreach|while|repeat|switch|case|match|when|catch|except|cfg|cfg_attr)\b"
 )
 _TELLING_NAME = re.compile(r"(?i)_*(?:[sm]_?\d*|table|lut|\w*(?:box|subst|matrix|mds)\w*|mat|sb\d*)")
 _NAME_OF_A_BOX = re.compile(r"(?!SBox$|(?i:\w*inv|rs_?box))(?:S\d*|(?i:\w*(?<![^\W_s])box_?\d*))")
@@ -20,6 +20,7 @@ _NO_TYPE = re.compile(
 )
 _BEFORE_STATEMENT = ("", ";", "{", "}", ")", ":", "=>", "begin", "end", "else", "then", "assign", "select")
 _SIGNS = ("=", "<=", ":=")
+_GOVERNS = ("if", "else", "repeat", "while")
 _LEAVES = ("return", "raise", "throw")
 _OPENS_A_BLOCK = frozenset(
     ("if", "for", "while", "switch", "try", "function", "module", "struct", "let", "do")
@@ -173,7 +174,7 @@ def _open_blocks(code: SourceCode, position: int) -> list[str]:
         elif word == "begin" or (not code.is_hdl and word in _OPENS_A_BLOCK):
             blocks.append(statement or word)
         if code.is_hdl and not code.is_vhdl:
-            statement = "" if word in (";", "begin", "end") else word if word in ("if", "else") else statement
+            statement = "" if word in (";", "begin", "end") else word if word in _GOVERNS else statement
     return [*blocks, statement]
 
 

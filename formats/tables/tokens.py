@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import compress, count, pairwise
 from typing import NamedTuple
 
-from gatewright.formats.pasted import plain_source
+from gatewright.formats.pasted import line_of, plain_source
 from gatewright.formats.tables.cells import GridCell
 from gatewright.runtime.errors import InputError
 
@@ -21,7 +21,10 @@ _SIGN_OF_VERILOG = re.compile(r"\b(?:localparam|parameter|logic|wire|reg)\b|\d'[
 _DIRECTIVE = re.compile(
     r"[ \t]*[#`][ \t]*(if|ifdef|ifndef|elif|elifdef|elifndef|elsif|else|endif|define|undef)\b(.*)"
 )
-_UNSETTLES_MACROS = re.compile(r"[ \t]*[#`][ \t]*(?:undefineall|pragma\s+pop_macro|include\s*+[^<\s])")
+_UNSETTLES_MACROS = re.compile(
+    r"[ \t]*[#`][ \t]*(?:undefineall|pragma\s+pop_macro|include\s*+[^<\s])|\s*+\S.*`(?:undef|define|include)"
+)
+_ODD_BLOCK_COMMENT = re.compile(r"(?m)\S[ \t]*+%\{[ \t]*$|^[ \t]*%\{[ \t]*$(?s:(?!%\}).)*?%\{[ \t]*$")
 _RUN_OF_NUMBERS = re.compile(r"(?<=,)[\d \t,]{64,}(?=,)")
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
@@ -71,6 +74,9 @@ def without_comments(text: str, language: Language) -> str:
     text = re.sub(r"(#[ \t]*if[ \t]+)(0\w*)", r"\1(\2)", plain_source(text))
     # Compilers join a line to the next even if spaces follow its backslash.
     text = re.sub(r"\\[ \t]++\n", "\\\\\n", text) if language.lexer in ("c", "cpp") else text
+    if language.lexer == "octave" and (odd := _ODD_BLOCK_COMMENT.search(text)):
+        cause = "%{ must stand alone on its line, and outside other blocks of comment"
+        raise InputError(cause, line=line_of(text, odd.end()))
     # A long run of numbers opens no comment and no string, so the slow lexer gets a stand-in for it.
     runs: list[str] = []
 
@@ -130,8 +136,8 @@ def _preprocessed(text: str) -> tuple[str, list[Conditional]]:
         if word in ("define", "undef") and rest and not is_dead:
             macros.pop(rest[0], None)
             if word == "define" and not any(None in held for _, held in stack):
-                macros[rest[0]] = " ".join(rest[1:])
-        if _UNSETTLES_MACROS.match(line) and not is_dead:
+                macros[rest[0]] = "?" if f"{rest[0]}(" in line else " ".join(rest[1:])
+        if _UNSETTLES_MACROS.match(line) and (not is_dead or line.count("`") > 1):
             macros.clear()
         if word == "endif" and stack:
             first, held = stack.pop()

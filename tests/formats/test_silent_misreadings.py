@@ -884,3 +884,39 @@ def test_a_method_that_only_simulation_runs_may_change_a_table():
     assert read_circuit(written("m.sv", module), define=["SYNTHESIS"]).truth_tables() == [0b1010, 0b1100]
     with pytest.raises(InputError):
         read_circuit("m.sv")
+
+
+EIGHT = "7, 6, 0, 4, 2, 5, 1, 3"
+CASES = "".join(f"{x}: S = {y};\n" for x, y in enumerate(EIGHT.split(", ")))
+RETURNS = "".join(f"case {x}: return {255 - x};\n" for x in range(256))
+
+
+@pytest.mark.parametrize(
+    ("name", "template", "sound", "faulty"),
+    [
+        ("s.svh", f"`define R 7:0\nlocalparam logic [2:0] S [@] = '{{{EIGHT}}};", "8", "`R"),
+        ("s.svh", f"localparam N = @;\nlocalparam logic [2:0] S [0:N] = '{{{EIGHT}}};", "7", "-7"),
+        ("s.svh", f"package a; typedef int t [8]; endpackage\nlocalparam @::t S = '{{{EIGHT}}};", "a", "b"),
+        ("s.svh", f"localparam logic [$clog2(@)-1:0] S [8] = '{{{EIGHT}}};", "8", "4"),
+        ("s.svh", f"localparam logic [@:0] A = 0, S [8] = '{{{EIGHT}}};", "2", "1"),
+        ("s.h", f"const @ A = 0, S[8] = {{{EIGHT}}};", "int", "bool"),
+        ("s.h", "const unsigned short S[4] = {(@)0x80, 1, 2, 3};", "unsigned char", "char"),
+        ("s.vh", f"function [2:0] S(input @ [2:0] x);\ncase (x)\n{CASES}endcase\nendfunction", "", "signed"),
+        ("s.h", f"uint8_t S(@ x) {{ switch (x) {{\n{RETURNS}}} }}", "uint8_t", "int8_t"),
+        ("s.h", f"#define F@ 1\n#if F\nint S[] = {{{EIGHT}}};\n#else\n#endif", "", "()"),
+        (
+            "s.svh",
+            f"`define A\n@\n`ifdef A\nlocalparam int S [8] = '{{{EIGHT}}};\n`else\n`endif",
+            "",
+            "`ifndef KEEP `undef A `endif",
+        ),
+        ("s.py", f'S = [{EIGHT}]\nprint(f"{{S@}}")', "[0]", ".reverse()"),
+        ("s.cpp", f"int S[8] = {{{EIGHT}}};\nvoid init() {{ std::@(S, S + 8, 1); }}", "count", "unique"),
+        ("s.py", f"from numpy import @\nS = array([{EIGHT}])", "array", "flip as array"),
+        ("s.m", f"S = [{EIGHT}]; @\ny = 1;\n%}}", "%", "%{"),
+    ],
+)
+def test_a_small_change_that_alters_a_table_is_noticed(name, template, sound, faulty):
+    assert len(load_sbox(written(name, template.replace("@", sound)))) >= 4
+    with pytest.raises(InputError):
+        load_sbox(written(name, template.replace("@", faulty)))

@@ -274,7 +274,7 @@ class Processes:
         pins = {pin for pin, _ in draft.clocks.values()} if self._deferred else set()
         paths = [reachable([pin], sources) for pin in pins]
         tree = set().union(*paths)
-        delayed = {net for net in self._deferred if net not in draft.latches}
+        delayed: set[Net] = {net for net in self._deferred if net not in draft.latches}
         uneven = {net for net in delayed & tree if not all(net in path for path in paths)}
         # A clock gate glitches unless its latch gets the clock just when its AND does.
         for latch in tree & draft.latches.keys():
@@ -283,7 +283,7 @@ class Processes:
                 behind = reachable([net], sources)
                 if latch not in behind and not tree.isdisjoint(behind & draft.netlist.inputs.keys()):
                     uneven.add(net)
-        for net in uneven:
+        for net in (net for net in self._deferred if net in uneven):
             cause = "the clock {} passes through <= or a delay, so it races with the data"
             self._signals.spoil([net], cause, self._deferred[net])
 
