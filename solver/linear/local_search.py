@@ -32,7 +32,7 @@ _SWEEPS_PER_HEAT = 1500
 # A large circuit is far from its optimum, and gains most from each change of sides.
 _SWEEPS_PER_LEG, _FEWEST_SWEEPS_PER_LEG, _SIZE_FOR_LONG_LEGS = 100, 3, 300
 # Above this size, the table of pairs outgrows the processor's caches.
-_CACHED_SIZE = 700
+_CACHED_SIZE = 1400
 # Each final has at most this many heats. Circuits up to the medium size get twice as many.
 _HEATS, _MEDIUM_GATES = 8, 60
 # Circuits up to this size are at their optimum long before a generous time limit.
@@ -160,6 +160,8 @@ def _anneal_both_ways(
                 best = as_splits(walk.best()[0])
                 best = transposed(best, rows, inputs, rng) if leg % 2 else best
             splits = as_splits(walk.leave())
+            # Its table of pairs may be large, and should not wait for the next one.
+            del walk
         splits = transposed(splits, rows, inputs, rng)
     return best
 

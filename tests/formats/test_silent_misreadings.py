@@ -862,7 +862,7 @@ def test_a_delay_at_the_head_of_a_block_delays_a_clock():
         read_design(written("m.v", module))
 
 
-@pytest.mark.parametrize(("at_latch", "at_gate"), product(["clk", "slow"], repeat=2))
+@pytest.mark.parametrize(("at_latch", "at_gate"), list(product(["clk", "slow"], repeat=2)))
 def test_a_clock_gate_must_get_one_clock_at_its_latch_and_its_and(at_latch, at_gate):
     module = f"""module m(input clk, en, output reg y = 0); wire slow; assign #2 slow = clk;
         reg held; always @* if (!{at_latch}) held = en; wire gated; assign #1 gated = {at_gate} & held;
