@@ -52,7 +52,6 @@ def test_the_examples_of_a_page(cli, capsys, page):
     shutil.copytree(ROOT / "examples/manual", ".", dirs_exist_ok=True)
     shutil.copytree(ROOT / "examples/masked_simon", ".", dirs_exist_ok=True)
     shutil.copy(ROOT / "examples/ciphers/ascon.c", ".")
-    shutil.copy(ROOT / "examples/demo/gatewright.toml", ".")
     for language, text in examples(page):
         match language:
             case "sh":
