@@ -67,7 +67,7 @@ def _stage(
     state = random_state(rng.getrandbits(64))
     best = current = given or _fresh(rows, rng, state)
     ratio = max(1, _length(best)) / _USUAL_STEPS
-    for _ in range(math.ceil(share * _ROUNDS * min(ratio**2, ratio**-1.3))):
+    for _ in range(math.ceil(share * _ROUNDS * min(ratio**2, 1 / ratio, 2 * ratio**-1.5))):
         if budget.expired() or not current.steps:
             break
         longest = min(_LONGEST_WINDOW, 1 + _length(current) * 3 // 4)
