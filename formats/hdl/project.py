@@ -43,10 +43,13 @@ class Project:
     libraries: list[FilePath] = field(default_factory=list)
     defines: dict[str, str] = field(default_factory=dict)
     parameters: dict[str, str] = field(default_factory=dict)
+    #: Whether the wires that reach no output are read too.
+    keep_unused: bool = False
 
     @classmethod
     def of(cls, path: FilePath, options: ReadOptions) -> "Project":
         project = cls(Path(path), options.get("top"), libraries=path_list(options.get("liberty")))
+        project.keep_unused = options.get("keep_unused", False)
         for file_list in path_list(options.get("file_list")):
             project._read_list(Path(file_list), ())
         _refuse_effective_repeats(project.sources)

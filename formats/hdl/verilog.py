@@ -33,7 +33,7 @@ _OWN_DEFINITION = re.compile(rf"{_COMMENT.pattern}|\b(?:module|endmodule\s*+:)\s
 
 def read_verilog(path: FilePath, options: ReadOptions) -> Design:
     project, budget = Project.of(path, options), start(options.get("budget"))
-    keep_unused, text = options.get("keep_unused", False), read_text(path, MAX_PLAIN_BYTES)
+    keep_unused, text = project.keep_unused, read_text(path, MAX_PLAIN_BYTES)
     design = read_plain_verilog(text, project.top, keep_unused, budget)
     is_flat = project.libraries or not (project.sources or project.module_folders)
     if design is None and is_flat and re.search(r"\(\s*+\.", text):
@@ -43,7 +43,7 @@ def read_verilog(path: FilePath, options: ReadOptions) -> Design:
     if design is not None and not _may_name(project, [design.logic.name], _OWN_DEFINITION):
         return design
     with TemporaryDirectory() as folder:
-        return _elaborated(project, keep_unused, Path(folder), budget)
+        return _elaborated(project, Path(folder), budget)
 
 
 def _library_cells(project: Project, kinds: Collection[str]) -> dict[str, Design]:
@@ -77,7 +77,7 @@ def allowance(size: int, budget: Budget) -> Iterator[Budget]:
         ) from None
 
 
-def _elaborated(project: Project, keep_unused: bool, folder: Path, budget: Budget) -> Design:
+def _elaborated(project: Project, folder: Path, budget: Budget) -> Design:
     from gatewright.runtime.isolation import CrashError, preload, run_isolated
     from gatewright.runtime.yosys import prepare_yosys
 
@@ -101,13 +101,13 @@ def _elaborated(project: Project, keep_unused: bool, folder: Path, budget: Budge
                 failures[front_end] = error
                 continue
         draft.hide(script.subroutines)
-        agreement = Agreement(simulated, draft, keep_unused, budget)
+        agreement = Agreement(simulated, draft, project.keep_unused, budget)
         agreement.prove(front_end)
         kept = kept or (draft, agreement)
     if kept is None:
         raise failures["read_slang"]
     kept[1].adopt()
-    if keep_unused:
+    if project.keep_unused:
         kept[1].restore_unread_latches()
     replace_clock_gates(kept[0])
     notes = [f"Verilog, without Yosys's {front_end}, which cannot read it" for front_end in failures]
@@ -117,7 +117,7 @@ def _elaborated(project: Project, keep_unused: bool, folder: Path, budget: Budge
 
         with allowance(size, budget) as limited:
             notes.append(confirm_entities(project, script.entities, limited))
-    design = kept[0].design(keep_unused)
+    design = kept[0].design(project.keep_unused)
     if script.has_path_delays and design.register_count:
         notes.append("having no delays, whatever its specify blocks say")
     return replace(

@@ -195,6 +195,9 @@ class _Reader:
             ]
             for pin, bits in cell["connections"].items()
         }
+        if "S" in pins and pins["A"] == pins.get("B"):
+            # No gate will read this selector, but it was computed and can leak.
+            self._draft.cell_pins.update(pins["S"])
         signed = {pin for pin in "AB" if "1" in cell["parameters"].get(f"{pin}_SIGNED", "")}
         word = WordCell(self._logic, pins, signed, len(results), unknown).result(cell["type"])
         for net, bit in zip(results, word):

@@ -920,3 +920,13 @@ def test_a_small_change_that_alters_a_table_is_noticed(name, template, sound, fa
     assert len(load_sbox(written(name, template.replace("@", sound)))) >= 4
     with pytest.raises(InputError):
         load_sbox(written(name, template.replace("@", faulty)))
+
+
+@pytest.mark.parametrize(("selector", "status"), [("a[0]", 0), ("a[0] ^ a[1]", 1)])
+def test_the_selector_of_equal_arms_can_leak(cli, selector, status):
+    text = f"""module e(input clk, r, input [1:0] a, output reg [1:0] c);
+        wire m = ({selector}) ? r : r;
+        always @(posedge clk) c <= a ^ {{m, m}};
+        endmodule"""
+    roles = ["--role=a=share-major:2", "--role=c=share-major:2", "--role=r=random"]
+    assert cli("check", written("e.v", text), "--property", "probing", *roles).status == status

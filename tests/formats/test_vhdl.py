@@ -5,6 +5,7 @@ import shutil
 import pytest
 from random_vhdl import LIBRARIES, read_and_simulated
 
+from gatewright import check
 from gatewright.formats.circuits.files import read_circuit, read_design
 from gatewright.runtime.errors import InputError, ToolError
 
@@ -254,3 +255,58 @@ def test_a_clock_gate_becomes_an_enable(tmp_path):
 def test_against_the_simulator(seed, tmp_path):
     read, simulated = read_and_simulated(seed, tmp_path)
     assert read == simulated
+
+
+PIPELINE = """entity pipe is port (clk, d : std_logic; q : out std_logic); end;
+    architecture r of pipe is signal s : std_logic_vector(0 to 2) := "000"; begin
+      s(0) <= d; q <= s(2);
+      process (clk) begin if rising_edge(clk) then @ end if; end process;
+    end;"""
+MASKED = """entity e is port (clk, en, r : std_logic; a : unsigned(1 downto 0); c : out unsigned(1 downto 0));
+    end; architecture rtl of e is signal plain : std_logic; begin
+      process (clk) variable v : std_logic; begin
+        if rising_edge(clk) then if en = '1' then c <= a xor (r & r); @ end if; end if;
+      end process;
+    end;"""
+
+
+@needs_ghdl
+def test_a_loop_drives_all_of_a_signal(tmp_path):
+    sound = PIPELINE.replace("@", "s(1) <= s(0); s(2) <= s(1);")
+    assert read_design(saved(tmp_path / "pipe.vhd", LIBRARIES + sound)).register_count == 2
+    faulty = PIPELINE.replace("@", "for i in 1 to 2 loop s(i) <= s(i - 1); end loop;")
+    with pytest.raises(InputError, match=r"s\(0\) has two drivers"):
+        read_design(saved(tmp_path / "pipe.vhd", LIBRARIES + faulty))
+
+
+@needs_ghdl
+def test_an_output_that_the_simulator_never_defines_is_refused(tmp_path):
+    text = """entity e is port (clk, d : std_logic; q : out std_logic); end;
+        architecture r of e is signal n : unsigned(1 downto 0) @; begin
+          n <= (n(1) & d) + 1 when rising_edge(clk); q <= n(0);
+        end;"""
+    assert read_design(saved(tmp_path / "e.vhd", LIBRARIES + text.replace("@", ':= "00"'))).register_count
+    with pytest.raises(InputError, match="stays undefined"):
+        read_design(saved(tmp_path / "e.vhd", LIBRARIES + text.replace("@", "")))
+
+
+@needs_ghdl
+@pytest.mark.parametrize("under_verilog", [False, True])
+@pytest.mark.parametrize(
+    ("unread", "is_secure"), [("", True), ("plain <= a(0) xor a(1);", False), ("v := a(0) xor a(1);", False)]
+)
+def test_what_nothing_reads_can_leak(unread, is_secure, under_verilog, tmp_path):
+    entity = saved(tmp_path / "e.vhd", LIBRARIES + MASKED.replace("@", unread))
+    top = "module top(input clk, en, r, input [1:0] a, output [1:0] c); e inner(clk, en, r, a, c); endmodule"
+    path, sources = (saved(tmp_path / "top.v", top), [entity]) if under_verilog else (entity, [])
+    roles = {"a": "share-major:2", "c": "share-major:2", "r": "random", "en": "public"}
+    assert bool(check(path, property="probing", roles=roles, sources=sources, cycles=2)) == is_secure
+
+
+@needs_ghdl
+def test_an_architecture_may_name_its_entity_with_the_library(tmp_path):
+    main = saved(tmp_path / "g.vhd", INVERTER.replace("of g", "of work.g"))
+    assert table(read_circuit(main)) == [3, 2, 1, 0]
+    other = saved(tmp_path / "other.vhd", "architecture b of WORK . g is begin z <= p; end;")
+    with pytest.raises(InputError, match="has architectures in"):
+        read_design(main, sources=other)

@@ -49,7 +49,7 @@ def read_vhdl(path: FilePath, options: ReadOptions) -> Design:
         entity = library.analyse([top])[top]
         given = {name: value for name, value in project.parameters.items() if name.lower() in entity.generics}
         module = library.synthesise(entity, given, top)
-        design = _read_module(module, options.get("keep_unused", False), budget)
+        design = _read_module(module, project.keep_unused, budget)
         evidence = _simulated(library, entity, given, module, design, limited)
     notes = [_EVIDENCE[evidence], *library.notes, *filter(None, [design.read_as])]
     arrays = frozenset(

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gatewright.formats.hdl.vhdl.modules import Port, origin_comment
-from gatewright.formats.hdl.vhdl.netlist import GhdlCell, Net
+from gatewright.formats.hdl.vhdl.netlist import EDGES, REGISTERS, GhdlCell, Net
 
 _A, _B = "$signed({0})", "$signed({1})"
 _REMAINDER = "{{" + f"{_A} % {_B}" + "}}"
@@ -40,11 +40,10 @@ _GROWTH = {
 }
 _SHIFTS = ("$lsl", "$lsr", "$asr", "$rol", "$ror")
 _SIGNALS = ("$signal", "$isignal")
-_REGISTERS = ("$dff", "$idff", "$adff", "$iadff")
 _SLICES = ("$extract", "$utrunc", "$strunc")
 _CONSTANTS = ("$const_UB32", "$const_SB32", "$const_UL32", "$const_bit", "$const_log", "$const_X", "$const_Z")
 #: These are written as part of the cells that read them.
-_ABSORBED = (*_SLICES, *_CONSTANTS, "$posedge", "$negedge", "$memidx", "$addidx")
+_ABSORBED = (*_SLICES, *_CONSTANTS, *EDGES, "$memidx", "$addidx")
 
 
 class _Index(NamedTuple):
@@ -135,7 +134,7 @@ class Translator:
         if net is None:
             return "'x"
         cell, width = self._drivers[net], width or net.width
-        if cell.kind in ("$posedge", "$negedge"):
+        if cell.kind in EDGES:
             raise cell.error("a clock edge is used for something other than a register")
         if width == 0 or offset + width > net.width or cell.kind in ("$memidx", "$addidx"):
             raise cell.error("an empty vector or a part out of range is used as a value")
@@ -165,7 +164,7 @@ class Translator:
         return cell.kind in ("$tri", "$mux2") and cell.place[:2] in self._latches
 
     def _declarations(self, cell: GhdlCell) -> Iterator[str]:
-        is_variable = cell.kind in _REGISTERS or cell.kind.startswith("$dyn_insert") or self._is_latch(cell)
+        is_variable = cell.kind in REGISTERS or cell.kind.startswith("$dyn_insert") or self._is_latch(cell)
         initial = f" = {self._fixed(cell.inputs['$init'])}" if cell.kind in ("$idff", "$iadff") else ""
         for net in cell.outputs.values():
             if net.width and net not in self._declared:
@@ -192,7 +191,7 @@ class Translator:
                 yield f"assign {self._name(net)} = \\{port.name} ;"
 
     def _gate(self, cell: GhdlCell, target: str, width: int) -> str:
-        if cell.kind in _REGISTERS:
+        if cell.kind in REGISTERS:
             return self._register(cell, target)
         if cell.kind in ("$dyn_insert", "$dyn_insert_en"):
             return self._insertion(cell, target)
@@ -260,7 +259,7 @@ class Translator:
     def _register(self, cell: GhdlCell, target: str) -> str:
         pins = cell.inputs
         edge = self._drivers[pins["$clk"]] if pins["$clk"] else cell
-        if edge.kind not in ("$posedge", "$negedge"):
+        if edge.kind not in EDGES:
             raise cell.error("a register's clock is not one edge of a signal")
         events, load = (
             f"{edge.kind[1:]} {self._bits(edge.inputs['$i'])}",

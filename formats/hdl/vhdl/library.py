@@ -26,9 +26,14 @@ from gatewright.runtime.ghdl import run_ghdl
 _STANDARDS = ("93c", "08")
 #: Memories and variable indices stay whole, because GHDL's own lowering loses what is out of range.
 _SYNTHESIS = ("--out=dump", "--no-formal", "-dm", "-de")
+_NO_CLEAN_UP = "-dc"
+#: The simulator then lists each scalar signal by its name, and by its numbers of ports and drivers.
+_SIGNAL_LISTS = ("--disp-signals-map", "--disp-signals-table")
+_SOURCES = re.compile(r"^\d+: (\w+) .* #prt: (\d+) #drv: (\d+)", re.MULTILINE)
 #: From a library, GHDL takes an entity's last architecture, as VHDL demands. From files, it takes the first.
 _ANALYSED = "--workdir=analysed"
 _COMMENT = re.compile(r"""('.'|"[^"\n]*")|--[^\n]*|/\*.*?\*/""", re.DOTALL)
+_OWN_LIBRARY = re.compile(r"(\barchitecture\s+\w+\s+of\s+)work(\s*)\.", re.IGNORECASE)
 _UNIT = re.compile(r"\b(?:(entity|package)\s+(\w+)|architecture\s+\w+\s+of\s+(\w+))\s+is\b")
 _CONFIGURATION = re.compile(
     r"\bconfiguration\s+(\w+)\s+of\s+(?:work\s*\.\s*)?(\w+)\s+is\b(.*?)\bend\b(?!\s+for\b)", re.S
@@ -75,6 +80,7 @@ class WorkLibrary:
             text = _UNSYNTHESISED.sub(lambda found: "--" + "\n--" * found[0].count("\n"), text)
         # Without the comments, GHDL's synthesis does not obey translate_off, and nor does a simulator.
         code = _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
+        code = _OWN_LIBRARY.sub(r"\1\2", code)
         units = _UNIT.findall(re.sub(r'"[^"\n]*"', "", code.lower()))
         if any(kind == "entity" and self._homes.get(name) == self._project.main for kind, name, _ in units):
             self.notes.append(f"a design without {path}, which defines its entities again")
@@ -170,7 +176,8 @@ class WorkLibrary:
     ) -> Module:
         """An analysed entity as a Verilog module. ``spellings`` changes the letter case of its ports."""
         options = [f"-g{generic}={value}" for generic, value in generics.items()]
-        dump = self._run("--synth", [_ANALYSED, *_SYNTHESIS, *options, entity.name])
+        flags = [_ANALYSED, *_SYNTHESIS, *[_NO_CLEAN_UP] * self._project.keep_unused]
+        dump = self._run("--synth", [*flags, *options, entity.name])
         modules = read_dump(dump, self._paths)
         slices = {(self._paths.get(copy), *position) for copy, *position in self._tree.slices()}
         for cells in modules.values():
@@ -203,9 +210,17 @@ class WorkLibrary:
             self._tree.refuse_known_faults()
 
     def simulate(
-        self, entity: Entity, generics: Mapping[str, str], ports: Sequence[Port], stimuli: Sequence[str]
+        self,
+        entity: Entity,
+        generics: Mapping[str, str],
+        ports: Sequence[Port],
+        stimuli: Sequence[str],
+        is_exhaustive: bool,
     ) -> list[str]:
-        """Run an analysed entity on a line of input bits for each step, and give the bits of its ports."""
+        """Run an analysed entity on a line of input bits for each step, and give the bits of its ports.
+
+        Synthesis overlooks some second drivers. Only a run on all inputs shows that they do no harm.
+        """
         (folder := self._folder / "simulation").mkdir(exist_ok=True)
         widths = {port.name.lower(): len(port.bit_names()) for port in ports}
         inputs = [port.name.lower() for port in ports if port.direction == "input"]
@@ -223,8 +238,9 @@ class WorkLibrary:
         options = [f"-g{generic}={value}" for generic, value in generics.items()]
         options += ["--ieee-asserts=disable", "--assert-level=none", f"--stop-time={len(stimuli) + 1}ms"]
         with self._original_files():
-            arguments = [entity.name, bench.ARCHITECTURE, *options]
+            arguments = [entity.name, bench.ARCHITECTURE, *options, *_SIGNAL_LISTS * (not is_exhaustive)]
             printed = run_ghdl("--elab-run", self._standard, arguments, folder, self._budget)
+        _refuse_second_drivers(printed)
         rows = re.findall(f"^{bench.MARK}([01x]*)", printed, re.MULTILINE)
         if len(rows) != len(stimuli) or len(rows[0]) != sum(widths.values()):
             raise bench.NoBenchError
@@ -273,3 +289,13 @@ class WorkLibrary:
         except InputError as error:
             file = self._paths.get(str(error.file))
             raise InputError(error.cause, file, error.line if file else None) from None
+
+
+def _refuse_second_drivers(printed: str) -> None:
+    for address, ports, drivers in _SOURCES.findall(printed):
+        if int(ports) + int(drivers) > 1:
+            names = re.findall(rf"^.*\.([^.\n]+): {address} ", printed, re.MULTILINE)
+            name = next((each for each in names if each[0] != "\\"), address)
+            raise InputError(
+                f"{name} has two drivers; a process drives all of a signal that it indexes in a loop"
+            )

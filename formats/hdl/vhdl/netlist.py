@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from gatewright.model.circuit.cones import reachable
 from gatewright.runtime.errors import InputError
 
+EDGES = ("$posedge", "$negedge")
+REGISTERS = ("$dff", "$idff", "$adff", "$iadff")
 _NET = r"(\S+)\{n(\d+)w(\d+)\}"
 _LINE = re.compile(
     r"  module \{m\d+\} (?P<module>\S+)"
@@ -90,7 +93,24 @@ def read_dump(text: str, files: Mapping[str, Path]) -> dict[str, list[GhdlCell]]
             case "outputs":
                 for name, number, width in re.findall(_NET, value):
                     cells[-1].outputs[_pin(name, cells[-1])] = Net(int(number), int(width))
-    return {name: cells for name, cells in modules.items() if name[0] != "$"}
+    return {name: _without_spent_edges(cells) for name, cells in modules.items() if name[0] != "$"}
+
+
+def _without_spent_edges(cells: list[GhdlCell]) -> list[GhdlCell]:
+    """With no clean-up, the gates from which GHDL has inferred a register are still there, but unread."""
+    sources = {
+        net: [*filter(None, cell.inputs.values())] for cell in cells[1:] for net in cell.outputs.values()
+    }
+    readers: dict[Net, list[Net]] = {}
+    for net, inputs in sources.items():
+        for source in inputs:
+            readers.setdefault(source, []).append(net)
+    kept = [*cells[:1], *(cell for cell in cells if cell.kind[0] != "$" or cell.kind in REGISTERS)]
+    read = [net for cell in kept for net in (*cell.inputs.values(), *cell.outputs.values()) if net]
+    live = reachable(read, lambda net: sources.get(net, ()))
+    edges = [net for cell in cells if cell.kind in EDGES for net in cell.outputs.values()]
+    spent = reachable(edges, lambda net: [each for each in readers.get(net, ()) if each not in live]) - live
+    return [cell for cell in cells if spent.isdisjoint(cell.outputs.values())]
 
 
 def _pin(name: str, cell: GhdlCell) -> str:

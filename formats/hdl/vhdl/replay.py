@@ -29,11 +29,12 @@ _DENSITIES = (0.0, 0.05, 0.5, 0.5, 0.95, 1.0)
 
 
 def replay(
-    design: Design, ports: Sequence[Port], simulate: Callable[[list[str]], list[str]], budget: Budget
+    design: Design, ports: Sequence[Port], simulate: Callable[[list[str], bool], list[str]], budget: Budget
 ) -> bool:
     """Compare a design with the simulator, and tell whether that covered every input.
 
-    ``simulate`` takes a line of input bits for each step, and gives a line of all the ports' bits for each.
+    ``simulate`` takes a line of input bits for each step, and whether those are all. It gives a line of all
+    the ports' bits for each.
 
     Raises
     ------
@@ -57,7 +58,7 @@ def replay(
         # The outputs are read while the clock rests, before its edge.
         place, levels = names.index(design.clock), "101" if design.falling_edge else "010"
         stimuli = [line[:place] + level + line[place + 1 :] for line in stimuli for level in levels]
-    rows = simulate(stimuli)[:: 3 if design.clock else 1]
+    rows = simulate(stimuli, is_exhaustive)[:: 3 if design.clock else 1]
     every_bit = [name for port in ports for name in port.bit_names()]
     columns = dict(zip(every_bit, map("".join, zip(*rows)), strict=True))
     _compare(design, columns, len(rows), budget)
@@ -88,6 +89,7 @@ def _compare(design: Design, columns: dict[str, str], steps: int, budget: Budget
     lanes = 1 if design.register_count else steps
     initial = design.initial or (None,) * design.register_count
     state = [bit for value in initial for bit in (value or 0, int(value is None))]
+    known = set[str]()
     for first in range(0, steps, lanes):
         budget.check()
 
@@ -100,6 +102,8 @@ def _compare(design: Design, columns: dict[str, str], steps: int, budget: Budget
         )
         state = values[2 * len(outputs) :]
         for name, level, is_x in zip(outputs, values[::2], values[1::2]):
+            if not is_x:
+                known.add(name)
             # A simulator can keep an unknown state for longer than gates do.
             unknown = 0 if design.register_count else where(name, "x")
             if wrong := (where(name, "0") & level | where(name, "1") & ~level | unknown) & ~is_x:
@@ -110,6 +114,12 @@ def _compare(design: Design, columns: dict[str, str], steps: int, budget: Budget
                     f"at {name}{f' in cycle {step} of a random run,' * bool(design.register_count)} when "
                     f"the inputs that are 1 are: {ones[:200] or 'none'}"
                 )
+    for name in outputs:
+        if name in known and set(columns[name]) == {"x"}:
+            raise InputError(
+                f"GHDL's synthesis gives {name} a value, but in its simulator it stays undefined for all "
+                f"{steps} cycles of a random run; give the registers behind it a reset or an initial value"
+            )
 
 
 def _in_three_values(design: Design) -> Circuit:
