@@ -21,6 +21,8 @@ _READERS = re.compile(
     r"|join|toString|equals|assertEqual|memcmp|isinstance|all|any|set|bytes|bytearray|SBox|matrix|Matrix|deepcopy"
     r"|argsort|array_equal|tolist|tobytes|dot|[Ii]nverse|rank|nrows|ncols|keys|\$(?:display|write|size|bits|signed|unsigned)"
 )
+#: Of those, the ones that print or check. Any other whose result is unused must change something.
+_SHOWS = re.compile(r"\$?(?i:\w*print\w*|write\w*|putchar|disp\w*|log|assert\w*|format)")
 #: Those that give a new table, which shares the rows of the old one.
 _COPIES = re.compile(
     r"list|tuple|dict|sorted|reversed|iter|copy|clone|Clone|slice|concat|copyOf|array|astype|flatten|values|items"
@@ -630,6 +632,11 @@ class _Follower:
         while code[start - 1] in (".", "::") and code[start - 2].isidentifier():
             start -= 2
         call = _SourcePart(start, code.after(opening), part.levels)
+        is_statement = code[start - 1] in (";", "{", "}", ")") and code[call.end] == ";"
+        is_for_effect = is_statement and start == opening - 1 and not _SHOWS.fullmatch(callee)
+        # No library has a plain function named inverse, so that is the user's own.
+        if part.levels and self._lexer and (is_for_effect or callee in ("inverse", "Inverse")):
+            raise _MayChangeError
         result = self._result(callee, call, range(opening, call.end))
         return result if result.levels or not _READERS.fullmatch(callee) else None
 

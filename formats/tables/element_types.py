@@ -39,9 +39,12 @@ def type_width(declaration: str) -> int | None:
         dtype[1]
     ):
         raise InputError(f"the type {dtype[1][:40]} may change the entries; use one such as uint8")
-    widths = [width for width, pattern in _WIDTHS.items() if pattern.search(declaration)]
-    widths += [int("".join(found)[:4]) for found in _SIZED.findall(declaration)]
-    return min(filter(None, widths), default=None)
+    return min(_widths(declaration), default=None)
+
+
+def _widths(declaration: str) -> set[int]:
+    widths = {width for width, pattern in _WIDTHS.items() if pattern.search(declaration)}
+    return widths | {int("".join(found)[:4]) for found in _SIZED.findall(declaration)} - {0}
 
 
 def in_type(cell: GridCell, declaration: str, width: int | None, code: SourceCode) -> GridCell:
@@ -49,7 +52,8 @@ def in_type(cell: GridCell, declaration: str, width: int | None, code: SourceCod
     value = cell.value(code.language.base or 10)
     if value is None:
         return cell
-    if -128 <= value < 0 and _SIGNED_BYTE.search(declaration):
+    # A wider type around the bytes would get the sign in its upper bits.
+    if -128 <= value < 0 and _SIGNED_BYTE.search(declaration) and max(_widths(declaration), default=8) == 8:
         return GridCell(hex(value + 256), cell.line)
     if width and value >= 1 << width:
         raise InputError(f"{cell.text[:40]} does not fit in the {width} bits of an entry", line=cell.line)

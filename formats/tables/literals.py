@@ -86,7 +86,8 @@ def read_list(code: SourceCode, start: int, depth: int = 0) -> list[Nested]:
         # Sage's big_endian concerns only lists of bits, and leaves the table as it is.
         if code[first] == "big_endian" and re.fullmatch("= (?:True|False) ", code.text(first + 1, end)):
             continue
-        if end - first > 2 and (key := _KEY.match(code.text(first, min(end, first + 4)))):
+        is_range = code.language.lexer in ("octave", "julia") and code[first + 1] == ":"
+        if end - first > 2 and not is_range and (key := _KEY.match(code.text(first, min(end, first + 4)))):
             keys.append(code.cell(key[1] or key[2], code.lines[first]))
             first += key[0].count(" ")
         rows[-1].append(_item(code, first, end, depth))

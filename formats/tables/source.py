@@ -67,6 +67,12 @@ _PREFIX = re.compile(
     rf"(?:{_CONSTRUCTOR}|' |vec ! |bytes \. fromhex "
     r"|(?:new \w+ |& )?(?P<lengths>(?:\[ [^\[\]]*\] )*)(?:(?<=\] )\w+ )?)"
 )
+#: The calls that take each character of a string for one byte. Node's Buffer encodes it first.
+_TAKES_BYTES = re.compile(r"""(?:^|\b(?:bytes|bytearray|list|tuple|SBox) \( |fromhex |['"][bB]['"] , |& )$""")
+#: Between bytes and an array of wider words, the memory is copied and not the entries.
+_COPIES_MEMORY = re.compile(
+    r"""['"][hHiIlL]['"] , byte|\bbyte(?:s|array) \( (?:\w+ \. )*(?:as)?array \( (?!['"]B)"""
+)
 _ARGUMENTS = r"(?:(?:dtype|big_endian|sparse) = (?:\w+ \. )?\S+ |(?:np \. )?u?int\d* )"
 _SUFFIX = re.compile(
     rf"(?:(?:, {_ARGUMENTS})*(?:, )?\) )*"
@@ -362,6 +368,11 @@ def _value(code: SourceCode, head: str, name: str, first: int, opening: int) -> 
             shown = extra.replace(" ", "").lstrip(")")[:40] or code[end]
             cause = f"'{shown}' {place} the list, and code is not run"
             raise InputError(f"{cause}; write out the result", line=code.lines[end - 1 if prefix else first])
+        is_string = code[opening] not in CLOSERS and not code.is_hdl
+        if (is_string and not _TAKES_BYTES.search(before)) or (
+            _COPIES_MEMORY.search(before) and "uint8" not in after
+        ):
+            raise InputError("this call converts the entries, and code is not run; write out the result")
         declaration, open_order = spelled_out(code, re.sub(rf"\b{name} ", "", head) + before + after), ""
         if code.language.lexer == "octave":
             # One entry of an integer type gives that type to all.

@@ -930,3 +930,30 @@ def test_the_selector_of_equal_arms_can_leak(cli, selector, status):
         endmodule"""
     roles = ["--role=a=share-major:2", "--role=c=share-major:2", "--role=r=random"]
     assert cli("check", written("e.v", text), "--property", "probing", *roles).status == status
+
+
+@pytest.mark.parametrize(
+    ("name", "template", "sound", "faulty"),
+    [
+        ("s.js", "const S = Buffer.from(@);", "[130, 0, 3, 1]", r"'\x82\x00\x03\x01'"),
+        ("s.py", r"S = array.array('@', b'\x02\x00\x03\x00\x01\x00\x00\x00')", "B", "H"),
+        ("s.py", "S = array.array('@', bytes([2, 0, 3, 0, 1, 0, 0, 0]))", "B", "H"),
+        ("s.py", "S = bytes(np.array([2, 0, 3, 1]@))", ", dtype=np.uint8", ""),
+        ("s.js", "const S = new Uint@Array(new Int8Array([-2, 0, 3, 1]));", "8", "16"),
+        ("s.py", "from util import inverse\nS = [2, 0, 3, 1]\n@(S)", "len", "inverse"),
+        ("s.c", "int S[4] = {2, 0, 3, 1};\nvoid f(void) { @(S); }", "print", "rank"),
+        ("s.m", "S = [@];", "3, 2, 1, 0", "0:3, 1:2, 2:1, 3:0"),
+    ],
+)
+def test_a_call_or_a_range_that_alters_the_entries_is_noticed(name, template, sound, faulty):
+    assert len(load_sbox(written(name, template.replace("@", sound)))) >= 4
+    with pytest.raises(InputError):
+        load_sbox(written(name, template.replace("@", faulty)))
+
+
+def test_ports_in_another_letter_case_are_not_crossed(cli):
+    text = "module m(input [0:1] {}, {}, output [1:0] y); assign y = {} & ~{}; endmodule"
+    lower = written("lower.v", text.replace("[0:1]", "[1:0]").format(*"abab"))
+    assert cli("equiv", written("same.v", text.format(*"ABAB")), lower).status == 0
+    run = cli("equiv", written("crossed.v", text.format(*"BABA")), lower)
+    assert (run.status, "--port" in run.err) == (2, True)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from random_vhdl import LIBRARIES, read_and_simulated
 
-from gatewright import check
+from gatewright import check, equiv
 from gatewright.formats.circuits.files import read_circuit, read_design
 from gatewright.runtime.errors import InputError, ToolError
 
@@ -310,3 +310,27 @@ def test_an_architecture_may_name_its_entity_with_the_library(tmp_path):
     other = saved(tmp_path / "other.vhd", "architecture b of WORK . g is begin z <= p; end;")
     with pytest.raises(InputError, match="has architectures in"):
         read_design(main, sources=other)
+
+
+@needs_ghdl
+@pytest.mark.parametrize(("literal", "expected"), [('"copy"', [0, 1]), ("copy", [0, 1]), ('"other"', [1, 0])])
+def test_a_string_generic(literal, expected, tmp_path):
+    text = """entity e is generic (mode : string := "none"); port (a : bit; y : out bit); end;
+        architecture r of e is begin
+          p: if mode = "copy" generate y <= a; end generate;
+          n: if mode /= "copy" generate y <= not a; end generate;
+        end;"""
+    assert table(read_circuit(saved(tmp_path / "e.vhd", text), param={"mode": literal})) == expected
+
+
+@needs_ghdl
+def test_a_record_does_not_meet_a_struct_by_position(tmp_path):
+    text = """package types is type pair is record a, b : bit; end record; end;
+        use work.types.all; entity e is port (p : pair; y : out bit); end;
+        architecture r of e is begin y <= p.a and not p.b; end;"""
+    struct = "module e(input struct packed {logic a, b;} p, output y); assign y = p.b & ~p.a; endmodule"
+    operands = saved(tmp_path / "e.vhd", text), saved(tmp_path / "e.sv", struct)
+    with pytest.raises(InputError, match="p has fields in one operand"):
+        equiv(*operands)
+    assert not equiv(*operands, ports={"p.a": "p[1]", "p.b": "p[0]"})
+    assert equiv(*operands, ports={"p.a": "p[0]", "p.b": "p[1]"})

@@ -140,7 +140,10 @@ def _require_one_clock(first: "_Side", second: "_Side") -> None:
     if first.design.falling_edge != second.design.falling_edge:
         raise InputError(f"{first.label} and {second.label} step on opposite edges of their clocks")
     for one, other in (first, second), (second, first):
-        if one.design.clock in other.inputs.names:
+        clock, own_clock = (str(side.design.clock).lower() for side in (one, other))
+        if one.design.clock in other.inputs.names or (
+            clock != own_clock and clock in map(str.lower, other.inputs.names)
+        ):
             raise InputError(
                 f"{one.label} is clocked by {one.design.clock}, but {other.label}, "
                 f"which has that input too, by {other.design.clock}"
@@ -340,7 +343,7 @@ class _Connector:
                 f"{reference.label} has {len(theirs)} ({their_ports.describe(theirs)}); "
                 + ("see --port, --tie and --reset" if kind == "inputs" else "see --port and --outputs")
             )
-        vectors = design.design.vectors & reference.design.vectors
+        vectors = _common_vectors(design.design.vectors, reference.design.vectors)
         our_names, their_names = (_names_by_weight(ports, vectors) for ports in (our_ports, their_ports))
         by_name = {their_names[position]: position for position in theirs}
         names = [our_names[position] for position in ours]
@@ -349,18 +352,33 @@ class _Connector:
         )
         if named and len(by_name) == len(theirs) and by_name.keys() == set(names):
             return [(position, by_name[name]) for position, name in zip(ours, names)]
+        if named:
+            partners = [their_names[position] for position in theirs]
+            self._refuse_parted(names, partners, kind)
+            # VHDL ignores letter case, and so may whoever wrote the second file.
+            self._refuse_parted([*map(str.lower, names)], [*map(str.lower, partners)], kind)
+        meetings = [(our_ports.names[a], their_ports.names[b]) for a, b in zip(ours, theirs)]
+        require_same_parameters([(side.design, side.label) for side in (design, reference)], meetings, kind)
+        return list(zip(ours, theirs))
+
+    def _refuse_parted(self, names: list[str], partners: list[str], kind: str) -> None:
+        """Refuse a match by position that the ports' names contradict."""
+        design, reference, known = self._design, self._reference, set(partners)
         # One file may count from 1 where the other counts from 0.
-        renumbered = {family_of(name) for name in by_name.keys() ^ set(names)}
-        for name, partner in zip(names, (their_names[position] for position in theirs)) if named else ():
+        renumbered = {family_of(name) for name in known ^ set(names)}
+        for name, partner in zip(names, partners):
             is_shifted = family_of(name) == family_of(partner) in renumbered
-            if name != partner and name in by_name and not is_shifted:
+            if name != partner and name in known and not is_shifted:
                 raise InputError(
                     f"some {kind} differ in name, but by position {name} of {design.label} would meet "
                     f"{partner} of {reference.label}, which has a {name} too; connect them with --port"
                 )
-        meetings = [(our_ports.names[a], their_ports.names[b]) for a, b in zip(ours, theirs)]
-        require_same_parameters([(side.design, side.label) for side in (design, reference)], meetings, kind)
-        return list(zip(ours, theirs))
+        for one, other in (names, partners), (partners, names):
+            records = {name.partition(".")[0] for name in one if "." in name}
+            for port in sorted(records.intersection(map(family_of, other))) if records else ():
+                raise InputError(
+                    f"{port} has fields in one operand and is a vector in the other; connect them with --port"
+                )
 
     def _run(
         self,
@@ -390,6 +408,12 @@ class _Connector:
         state = _shared_state(side.design, reference) if reference else None
         state = state or [next(self._fresh) for _ in range(side.design.register_count)]
         return DesignRun(side.design, state, frames, -1 if side.reset else 0, taps)
+
+
+def _common_vectors(first: frozenset[str], second: frozenset[str]) -> frozenset[str]:
+    """The vectors that both designs have, in any letter case."""
+    common = {*map(str.lower, first)} & {*map(str.lower, second)}
+    return frozenset(name for name in first | second if name.lower() in common)
 
 
 def _shared_state(design: Design, reference: DesignRun) -> list[Source] | None:

@@ -47,7 +47,11 @@ def read_vhdl(path: FilePath, options: ReadOptions) -> Design:
         library = WorkLibrary(project, Path(folder), limited, main_is_vhdl=True)
         top = library.top()
         entity = library.analyse([top])[top]
-        given = {name: value for name, value in project.parameters.items() if name.lower() in entity.generics}
+        given = {
+            name: _unquoted(value)
+            for name, value in project.parameters.items()
+            if name.lower() in entity.generics
+        }
         module = library.synthesise(entity, given, top)
         design = _read_module(module, project.keep_unused, budget)
         evidence = _simulated(library, entity, given, module, design, limited)
@@ -77,6 +81,12 @@ def confirm_entities(project: Project, uses: Sequence[tuple[str, Mapping[str, st
                     evidence, _simulated(library, entities[name], generics, module, design, budget)
                 )
     return _EVIDENCE[evidence]
+
+
+def _unquoted(literal: str) -> str:
+    """GHDL would take the quotes of a string for two of its characters."""
+    is_string = len(literal) > 1 and literal[0] == literal[-1] == '"'
+    return literal[1:-1].replace('""', '"') if is_string else literal
 
 
 def _read_module(module: Module, keep_unused: bool, budget: Budget) -> Design:
