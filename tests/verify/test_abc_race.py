@@ -7,6 +7,8 @@ from circuit_samples import mutant, random_circuit, restructured
 
 from gatewright import equiv
 from gatewright.benchmarks.equivalence import rewritten
+from gatewright.benchmarks.equivalence_circuits import matrix_pair
+from gatewright.formats.circuits.files import write_circuit
 from gatewright.model.circuit.builder import Builder
 from gatewright.model.circuit.gates import AND_FORMS, Gate, Op
 from gatewright.runtime.abc import AbcAnswer, abc_program, compare
@@ -118,3 +120,11 @@ def test_abc_tells_constants_apart(inputs):
 def test_abc_is_not_asked_about_circuits_with_different_ports():
     with pytest.raises(InternalError, match="different ports"):
         compare(b"aig 2 2 0 1 0\n0\n", b"aig 3 3 0 1 0\n2\n", Budget())
+
+
+def test_sums_that_are_spelt_in_ands_do_not_wait_for_abc(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(outside, "by_abc_sweeping", lambda *_: pytest.fail("ABC is slow on long sums"))
+    for name, circuit in zip("ab", matrix_pair(64, 1)):
+        write_circuit(circuit, f"{name}.aig")
+    assert equiv("a.aig", "b.aig", jobs=1).engine == "affine"

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import starmap
 from typing import Any, NamedTuple, TypeAlias
 
 from gatewright.model.circuit.gates import Circuit, vector_names
@@ -51,8 +50,12 @@ class Miter:
 
     @cached_property
     def is_ordinary(self) -> bool:
-        """Whether most of the graph's gates are ANDs, as in control logic and unlike in a cipher."""
-        return 2 * sum(starmap(is_xor, self.graph.fanins)) < len(self.graph.fanins) - self.graph.first_gate
+        """Whether most gates are ANDs, as in control logic and unlike in a cipher.
+
+        Only those in use count, since the ANDs that spelt an XOR are still in the graph.
+        """
+        steps = self.cone.steps
+        return 2 * sum(is_xor(left, right) for _, left, right, _ in steps) < len(steps)
 
     def of_degree(self, limit: int) -> list[Pair]:
         """Return the pairs whose gates alone show that their algebraic degree is at most the limit."""
