@@ -16,7 +16,7 @@ from gatewright.runtime.errors import InputError
 _REMARK = re.compile(r"^((?:aag)?[\d \t]*+)#.*", re.MULTILINE)
 _GATE_ROWS = rb"(?:[ \t]*+\d{1,18}+[ \t]++\d{1,18}+[ \t]++\d{1,18}+[ \t]*+\n){0,%d}+"
 _ROWS_AT_ONCE = 1 << 16
-_MOST_VARINT_BYTES = 5
+MOST_VARINT_BYTES = 5
 # The gate for each number of complemented operands. The plain operand of ANDN comes first.
 _CODES = np.array([CODES[Op.AND], CODES[Op.ANDN], CODES[Op.NOR]], np.uint8)
 
@@ -143,13 +143,13 @@ class _AigerReader:
     def _binary_gates(self, first: int, count: int) -> NumberedGates:
         """Each gate is two differences, with seven bits to a byte. A byte below 128 ends a number."""
         content = np.frombuffer(self._content, np.uint8)[self._position :]
-        ends = np.flatnonzero(content[: 2 * _MOST_VARINT_BYTES * count] < 0x80)[: 2 * count].astype(np.int32)
+        ends = np.flatnonzero(content[: 2 * MOST_VARINT_BYTES * count] < 0x80)[: 2 * count].astype(np.int32)
         lengths = np.diff(ends, prepend=np.int32(-1))
-        if len(ends) < 2 * count or lengths.max(initial=0) > _MOST_VARINT_BYTES:
+        if len(ends) < 2 * count or lengths.max(initial=0) > MOST_VARINT_BYTES:
             raise InputError("the list of gates is damaged or cut short")
         self._position += int(lengths.sum())
         differences = content[ends].astype(np.int64)
-        for place in range(1, _MOST_VARINT_BYTES):
+        for place in range(1, MOST_VARINT_BYTES):
             longer = np.flatnonzero(lengths > place)
             differences[longer] = differences[longer] << 7 | content[ends[longer] - place] & 0x7F
         del ends, lengths

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gatewright.formats.circuits.aiger import MOST_VARINT_BYTES
 from gatewright.formats.circuits.names import NamedDesign
 from gatewright.formats.circuits.numbered import Numbers
 from gatewright.model.circuit.design import Design
@@ -12,7 +13,6 @@ from gatewright.model.circuit.gates import OPS, Circuit
 from gatewright.model.circuit.graph import LITERAL_FORMS
 
 _FORMS = np.array([LITERAL_FORMS.get(op, (0, 0, 0, 0)) for op in OPS], np.uint8)
-_MOST_VARINT_BYTES = 5
 
 
 class _Ands(NamedTuple):
@@ -78,9 +78,9 @@ def _ands(circuit: Circuit) -> _Ands:
 
 def _varints(numbers: Numbers) -> bytes:
     """Seven bits to a byte, lowest first. The top bit of a byte says that another follows."""
-    groups = np.empty((len(numbers), _MOST_VARINT_BYTES), np.uint8)
+    groups = np.empty((len(numbers), MOST_VARINT_BYTES), np.uint8)
     is_used = np.ones(groups.shape, bool)
-    for place in range(_MOST_VARINT_BYTES):
+    for place in range(MOST_VARINT_BYTES):
         if place:
             is_used[:, place] = numbers > 0
         groups[:, place] = numbers & 0x7F | (numbers > 0x7F).astype(np.uint8) << 7

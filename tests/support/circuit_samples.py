@@ -60,3 +60,13 @@ def mutant(circuit, seed):
         kinds = [other for other in COMBINATIONAL_OPS if ARITY[other] == ARITY[op] and other is not op]
         gates[index] = Gate(rng.choice(kinds), operands)
     return replace(circuit, gates=tuple(gates))
+
+
+def with_trapdoor(circuit, point):
+    """The circuit with its last output flipped on one input."""
+    builder = Builder(circuit.input_names)
+    outputs = builder.include(circuit, builder.inputs)
+    hit = builder.constant(1)
+    for wire in builder.inputs:
+        hit = builder.gate(Op.AND if point >> wire & 1 else Op.ANDN, hit, wire)
+    return builder.build([*outputs[:-1], builder.xor(outputs[-1], hit)])

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from circuit_samples import mutant, random_circuit, restructured
+from circuit_samples import mutant, random_circuit, restructured, with_trapdoor
 
 from gatewright import equiv
 from gatewright.benchmarks.equivalence import rewritten
@@ -39,15 +39,6 @@ def chained_adders(rounds=6):
     return builder.build(total)
 
 
-def with_rare_fault(circuit, point):
-    builder = Builder(circuit.input_names)
-    outputs = builder.include(circuit, builder.inputs)
-    hit = builder.constant(1)
-    for wire in builder.inputs:
-        hit = builder.gate(Op.AND if point >> wire & 1 else Op.ANDN, hit, wire)
-    return builder.build([builder.xor(outputs[0], hit), *outputs[1:]])
-
-
 @pytest.fixture(scope="module")
 def pair():
     circuit = chained_adders()
@@ -68,7 +59,7 @@ def test_a_proof_by_abc_says_that_it_trusts_abc(pair, others_give_up, jobs):
 
 def test_abc_finds_a_difference_on_one_input(pair, others_give_up):
     point = Budget().random().getrandbits(2 * WIDTH)
-    result = prove_equal(pair[0], with_rare_fault(pair[1], point), Budget(jobs=2), with_abc=True)
+    result = prove_equal(pair[0], with_trapdoor(pair[1], point), Budget(jobs=2), with_abc=True)
     assert (result.verdict, result.engine, result.witness) == (Verdict.REFUTED, "abc", point)
 
 

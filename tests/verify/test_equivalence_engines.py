@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
-from circuit_samples import mutant, random_circuit, restructured
+from circuit_samples import mutant, random_circuit, restructured, with_trapdoor
 
 from gatewright.benchmarks.equivalence_circuits import karatsuba, matrix_pair, prefix_adder, random_layers
 from gatewright.benchmarks.peers import run_abc
@@ -60,16 +60,6 @@ def test_engines_agree_with_enumeration_on_mutants(mutants, engine):
             assert bool(result) == equal
             assert equal or circuit(result.witness) != changed(result.witness)
     assert min(verdicts[Verdict.PROVED], verdicts[Verdict.REFUTED]) >= (1 if engine == "abc" else 30)
-
-
-def with_trapdoor(circuit, point):
-    """The circuit with its last output flipped on one input."""
-    builder = Builder(circuit.input_names)
-    outputs = builder.include(circuit, builder.inputs)
-    hit = builder.constant(1)
-    for wire in builder.inputs:
-        hit = builder.gate(Op.AND if point >> wire & 1 else Op.ANDN, hit, wire)
-    return builder.build([*outputs[:-1], builder.xor(outputs[-1], hit)])
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -56,7 +56,7 @@ def by_table(
     carried = None if like is None else _carried(like, target, reading, budget)
     budget = budget.leaving(SECONDS_PER_TABLE_BIT * target.outputs * 2**target.inputs)
     job = _Job(target, given, method, goal, carried)
-    with job.preparing_xors(budget):
+    with job.preparing_kernels(budget):
         result = job.run(budget.portion(0.5 if tradeoff else 1))
     shallower = list(_shallower(job, result, budget)) if tradeoff else None
     if parallel is not None:
@@ -114,7 +114,7 @@ class _Job:
         ports = replace(circuit, input_names=kept.input_names, output_names=kept.output_names)
         return replace(result, circuit=ports)
 
-    def preparing_xors(self, budget: Budget) -> AbstractContextManager[None]:
+    def preparing_kernels(self, budget: Budget) -> AbstractContextManager[None]:
         """On a first run, the kernels that are needed last compile beside the first."""
         if self.sbox.inputs <= _TINY_INPUTS or self.method in ("keep", "monomial"):
             return nullcontext()
