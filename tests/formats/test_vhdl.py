@@ -175,18 +175,6 @@ def test_ports_of_every_shape_are_simulated(tmp_path):
 
 
 @needs_ghdl
-def test_a_race_through_a_copied_clock_is_refused(tmp_path):
-    text = """entity shift is port (clk, d : std_logic; q : out std_logic); end;
-        architecture r of shift is signal late, middle : std_logic; begin
-          late <= clk; middle <= d when rising_edge(clk); q <= middle when rising_edge(late);
-        end;"""
-    with pytest.raises(InputError, match=r"differ: the simulator gives . at q in cycle \d+"):
-        read_design(saved(tmp_path / "shift.vhd", LIBRARIES + text))
-    sound = saved(tmp_path / "shift.vhd", LIBRARIES + text.replace("(late)", "(clk)"))
-    assert "simulated on random inputs" in read_design(sound).read_as
-
-
-@needs_ghdl
 @pytest.mark.parametrize("name", READ)
 def test_read(name, tmp_path):
     *code, function = READ[name]
@@ -334,3 +322,14 @@ def test_a_record_does_not_meet_a_struct_by_position(tmp_path):
         equiv(*operands)
     assert not equiv(*operands, ports={"p.a": "p[1]", "p.b": "p[0]"})
     assert equiv(*operands, ports={"p.a": "p[0]", "p.b": "p[1]"})
+
+
+@needs_ghdl
+def test_a_port_whose_codes_depend_on_the_tool_is_refused(tmp_path):
+    text = """package t is type state is (idle, run); attribute enum_encoding : string; @ end;
+        use work.t.all; entity e is port (p : state; y : out bit); end;
+        architecture r of e is begin y <= '1' when p = run else '0'; end;"""
+    assert table(read_circuit(saved(tmp_path / "e.vhd", text.replace("@", "")))) == [0, 1]
+    encoded = text.replace("@", 'attribute enum_encoding of state : type is "1 0";')
+    with pytest.raises(InputError, match=r"e\.vhd:1: a port has the type state"):
+        read_circuit(saved(tmp_path / "e.vhd", encoded))

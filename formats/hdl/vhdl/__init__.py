@@ -115,6 +115,8 @@ def _simulated(
     budget: Budget,
 ) -> int:
     """Replay a reading on the simulator, and give the index of the evidence that this yields."""
+    if design.register_count:
+        library.refuse_races(entity, generics)
     try:
         evidence = 1 + replay(
             design, module.ports, partial(library.simulate, entity, generics, module.ports), budget

@@ -160,11 +160,10 @@ class Translator:
             raise cell.error("a part of a vector has no value")
         return [net for net in cell.inputs.values() if net and net.width]
 
-    def _is_latch(self, cell: GhdlCell) -> bool:
-        return cell.kind in ("$tri", "$mux2") and cell.place[:2] in self._latches
-
     def _declarations(self, cell: GhdlCell) -> Iterator[str]:
-        is_variable = cell.kind in REGISTERS or cell.kind.startswith("$dyn_insert") or self._is_latch(cell)
+        is_variable = (
+            cell.kind in REGISTERS or cell.kind.startswith("$dyn_insert") or cell.is_latch(self._latches)
+        )
         initial = f" = {self._fixed(cell.inputs['$init'])}" if cell.kind in ("$idff", "$iadff") else ""
         for net in cell.outputs.values():
             if net.width and net not in self._declared:
@@ -195,7 +194,7 @@ class Translator:
             return self._register(cell, target)
         if cell.kind in ("$dyn_insert", "$dyn_insert_en"):
             return self._insertion(cell, target)
-        if self._is_latch(cell):
+        if cell.is_latch(self._latches):
             pins = [*map(self._bits, cell.inputs.values())]
             enable, value = (pins[1], pins[0]) if cell.kind == "$tri" else (pins[0], pins[2])
             return f"always_latch if ({enable}) {target} = {value};"

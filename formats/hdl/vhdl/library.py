@@ -10,7 +10,8 @@ from gatewright.formats.hdl.project import Project, choose_top, source_text
 from gatewright.formats.hdl.vhdl import bench
 from gatewright.formats.hdl.vhdl.cells import Translator
 from gatewright.formats.hdl.vhdl.modules import Module, Port, plain_ports
-from gatewright.formats.hdl.vhdl.netlist import GhdlCell, read_dump
+from gatewright.formats.hdl.vhdl.netlist import GhdlCell, Place, read_dump, without_spent_edges
+from gatewright.formats.hdl.vhdl.races import Timing
 from gatewright.formats.hdl.vhdl.tree import Entity, Tree, is_vector
 from gatewright.formats.hdl.vhdl.workarounds import (
     BIT_PACKAGE,
@@ -175,10 +176,7 @@ class WorkLibrary:
         spellings: Mapping[str, str] | None = None,
     ) -> Module:
         """An analysed entity as a Verilog module. ``spellings`` changes the letter case of its ports."""
-        options = [f"-g{generic}={value}" for generic, value in generics.items()]
-        flags = [_ANALYSED, *_SYNTHESIS, *[_NO_CLEAN_UP] * self._project.keep_unused]
-        dump = self._run("--synth", [*flags, *options, entity.name])
-        modules = read_dump(dump, self._paths)
+        modules = self._netlist(entity, generics, self._project.keep_unused)
         slices = {(self._paths.get(copy), *position) for copy, *position in self._tree.slices()}
         for cells in modules.values():
             for cell in cells:
@@ -188,6 +186,8 @@ class WorkLibrary:
                     raise cell.error(
                         "GHDL can misread a slice whose bounds vary; use an array, a case or a shift"
                     )
+        with self._original_files():
+            self._tree.refuse_encoded_ports(entity)
         # GHDL names a module after its entity, and appends the values of the generics.
         for known in self.entities:
             if any(f"{module.lower()}_".startswith(f"\\{known}_") for module in modules):
@@ -199,10 +199,28 @@ class WorkLibrary:
         ]
         ports = {
             pin: port._replace(name=(spellings or {}).get(pin.lower(), pin))
-            for pin, port in self._declared_ports(entity, top, options).items()
+            for pin, port in self._declared_ports(entity, top, _settings(generics)).items()
         }
         module = self._module(name, top, ports, name)
         return module._replace(parts="".join(part.text() for part in parts))
+
+    def refuse_races(self, entity: Entity, generics: Mapping[str, str]) -> None:
+        """Refuse an analysed entity whose clock reaches a register only after the new data does."""
+        signals = {
+            Place(self._paths[copy], line, column): delays
+            for (copy, line, column), delays in self._tree.signals().items()
+            if copy in self._paths
+        }
+        Timing(self._netlist(entity, generics, keep_unused=True), signals, self._latches).refuse_races()
+
+    def _netlist(
+        self, entity: Entity, generics: Mapping[str, str], keep_unused: bool
+    ) -> dict[str, list[GhdlCell]]:
+        flags = [_ANALYSED, *_SYNTHESIS, *[_NO_CLEAN_UP] * keep_unused, *_settings(generics)]
+        modules = read_dump(self._run("--synth", [*flags, entity.name]), self._paths)
+        return (
+            {name: without_spent_edges(cells) for name, cells in modules.items()} if keep_unused else modules
+        )
 
     def refuse_known_faults(self) -> None:
         """Refuse analysed code that GHDL may synthesise wrongly. Only a run on all inputs can clear it."""
@@ -235,7 +253,7 @@ class WorkLibrary:
             run_ghdl("-a", self._standard, copies, folder, self._budget)
         except InputError:
             raise bench.NoBenchError from None
-        options = [f"-g{generic}={value}" for generic, value in generics.items()]
+        options = _settings(generics)
         options += ["--ieee-asserts=disable", "--assert-level=none", f"--stop-time={len(stimuli) + 1}ms"]
         with self._original_files():
             arguments = [entity.name, bench.ARCHITECTURE, *options, *_SIGNAL_LISTS * (not is_exhaustive)]
@@ -289,6 +307,10 @@ class WorkLibrary:
         except InputError as error:
             file = self._paths.get(str(error.file))
             raise InputError(error.cause, file, error.line if file else None) from None
+
+
+def _settings(generics: Mapping[str, str]) -> list[str]:
+    return [f"-g{generic}={value}" for generic, value in generics.items()]
 
 
 def _refuse_second_drivers(printed: str) -> None:

@@ -36,7 +36,7 @@ class Place(NamedTuple):
     column: int
 
 
-@dataclass
+@dataclass(eq=False)
 class GhdlCell:
     """An instance of a gate, whose kind starts with ``$``, or of an entity."""
 
@@ -49,6 +49,10 @@ class GhdlCell:
     outputs: dict[str, Net] = field(default_factory=dict)
     #: For a signal, the offsets at which its parts that nothing drives begin.
     undriven: Collection[int] = ()
+
+    def is_latch(self, marked: Collection[tuple[Path, int]]) -> bool:
+        """Whether it stands for the latch of a clock gate, of which ``marked`` has the files and lines."""
+        return self.kind in ("$tri", "$mux2") and self.place[:2] in marked
 
     def error(self, cause: str) -> InputError:
         return InputError(cause, self.place.file, self.place.line)
@@ -93,10 +97,10 @@ def read_dump(text: str, files: Mapping[str, Path]) -> dict[str, list[GhdlCell]]
             case "outputs":
                 for name, number, width in re.findall(_NET, value):
                     cells[-1].outputs[_pin(name, cells[-1])] = Net(int(number), int(width))
-    return {name: _without_spent_edges(cells) for name, cells in modules.items() if name[0] != "$"}
+    return {name: cells for name, cells in modules.items() if name[0] != "$"}
 
 
-def _without_spent_edges(cells: list[GhdlCell]) -> list[GhdlCell]:
+def without_spent_edges(cells: list[GhdlCell]) -> list[GhdlCell]:
     """With no clean-up, the gates from which GHDL has inferred a register are still there, but unread."""
     sources = {
         net: [*filter(None, cell.inputs.values())] for cell in cells[1:] for net in cell.outputs.values()

@@ -48,6 +48,13 @@ def is_vector(shape: Shape) -> bool:
     return False
 
 
+def _scalar_names(shape: Shape) -> list[str]:
+    if isinstance(shape, Scalar):
+        return [shape.type_name]
+    parts = [shape.element] if isinstance(shape, ArrayShape) else [part for _, part in shape.fields]
+    return [name for part in parts for name in _scalar_names(part)]
+
+
 class Entity(NamedTuple):
     name: str
     #: The name of the base type of each generic, in the order of their declarations.
@@ -77,11 +84,45 @@ class Tree:
                         ports[_name(port)] = shape
                 yield Entity(_name(unit), generics, ports)
 
+    def refuse_encoded_ports(self, entity: Entity) -> None:
+        """Some synthesis tools give a type the codes of its ``enum_encoding``, and GHDL does not."""
+        used = {name for shape in entity.ports.values() for name in _scalar_names(shape)}
+        for unit in self._units:
+            for node in unit.iterfind(".//*[@kind='attribute_specification']"):
+                encoded = used.intersection(map(_name, node.iterfind("entity_name_list/el")))
+                if encoded and _name(self._child(node, "attribute_designator")).endswith("enum_encoding"):
+                    cause = (
+                        f"a port has the type {min(encoded)}, whose codes depend on the tool; use a vector"
+                    )
+                    raise InputError(cause, *_place(node)[:2])
+
     def slices(self) -> Iterator[tuple[str, int, int]]:
         """The file, line and column of each slice."""
         for unit in self._units:
-            for node in unit.iterfind(".//*[@kind='slice_name']"):
-                yield node.attrib["file"], int(node.attrib["line"]), int(node.attrib["col"])
+            yield from map(_place, unit.iterfind(".//*[@kind='slice_name']"))
+
+    def signals(self) -> dict[tuple[str, int, int], set[bool | None]]:
+        """The place of each signal's declaration, and whether its assignments have a delay, if known."""
+        delays: dict[object, set[bool | None]] = {}
+        nodes = [node for unit in self._units for node in unit.iter()]
+        for node in nodes:
+            for path in filter(None, map(self._path, self._child(node, "target").iter())):
+                waveforms = node.iterfind(".//*[@kind='waveform_element']")
+                delays.setdefault(path[0], set()).update(
+                    self._is_positive(self._child(each, "time")) for each in waveforms
+                )
+        return {
+            _place(node): delays.get(node.attrib["id"], set())
+            for node in nodes
+            if node.get("kind") in _SIGNALS
+        }
+
+    def _is_positive(self, time: Element) -> bool | None:
+        named = self._child(time, "named_entity")
+        if named.get("kind") == "constant_declaration" and named.find("default_value") is not None:
+            return self._is_positive(self._child(named, "default_value"))
+        value = time.get("value", time.get("fp_value")) if time.tag else "0"
+        return None if value is None else float(value) > 0
 
     def require_full_sensitivity(self, entity: str) -> None:
         """Refuse a process that does not wake for a signal that it reads, which synthesis overlooks."""
@@ -295,6 +336,10 @@ class Tree:
         elif kind in ("and_operator", "parenthesis_expression"):
             for tag in ("left", "right", "expression"):
                 yield from self._clocks(self._child(condition, tag))
+
+
+def _place(node: Element) -> tuple[str, int, int]:
+    return node.attrib["file"], int(node.attrib["line"]), int(node.attrib["col"])
 
 
 def _name(node: Element) -> str:

@@ -1,0 +1,115 @@
+"""A clock that reaches some registers late is refused just where GHDL's simulator shows a race."""
+
+import random
+import shutil
+import subprocess
+
+import pytest
+
+from gatewright.formats.circuits.files import read_design
+from gatewright.runtime.errors import InputError
+
+pytestmark = pytest.mark.skipif(not shutil.which("ghdl"), reason="GHDL is not installed")
+
+CONTEXT = "library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;\n"
+PARTS = f"""{CONTEXT}entity copy is port (i : std_logic; o : out std_logic); end;
+architecture r of copy is begin o <= i; end;
+{CONTEXT}entity wrapped is port (i : std_logic; o : out std_logic); end;
+architecture r of wrapped is begin u: entity work.copy port map (i, o); end;
+{CONTEXT}entity flop is port (c, d : std_logic; q : out std_logic := '0'); end;
+architecture r of flop is begin q <= d when rising_edge(c); end;
+"""
+HOPS = [
+    "{1} <= {0};",
+    "{1} <= not (not {0});",
+    "{1}_u: entity work.copy port map ({0}, {1});",
+    "{1}_u: entity work.wrapped port map ({0}, {1});",
+    "{1}_v(0) <= {0}; {1}_v(1) <= {1}_v(0); {1} <= {1}_v(1);",
+    "{1}_u: entity work.copy port map ({0}, {1}_v(1)); {1} <= {1}_v(1);",
+    "process ({0}) variable v : std_logic; begin v := {0}; {1} <= v; end process;",
+]
+STORES = ["{2} <= {1} when rising_edge({0});", "{2}_u: entity work.flop port map ({0}, {1}, {2});"]
+BENCH = f"""{CONTEXT}entity bench is end;
+architecture r of bench is signal clk, d, q : std_logic := '0'; begin
+  u: entity work.shift port map (clk, d, q);
+  process begin
+    d <= '1'; wait for 1 us; clk <= '1'; wait for 1 us; report "q=" & std_logic'image(q); wait;
+  end process;
+end;"""
+
+
+def shift_register(chains, first=STORES[0], second=STORES[0]):
+    """Two registers in a row. The chains lead to the first's clock, the second's clock and its data."""
+    names, body, ends = ["middle", "last"], [], []
+    for source, chain in zip(("clk", "clk", "middle"), chains):
+        for hop in chain:
+            names.append(f"s{len(names)}")
+            body.append(hop.format(source, names[-1]))
+            source = names[-1]
+        ends.append(source)
+    body += [first.format(ends[0], "d", "middle"), second.format(ends[1], ends[2], "last"), "q <= last;"]
+    signals = "".join(
+        f"signal {n} : std_logic := '0'; signal {n}_v : unsigned(1 downto 0) := \"00\";" for n in names
+    )
+    entity = "entity shift is port (clk, d : std_logic; q : out std_logic); end;"
+    return "\n".join([PARTS + CONTEXT + entity, f"architecture r of shift is {signals} begin", *body, "end;"])
+
+
+def compare(text, folder):
+    (folder / "shift.vhd").write_text(text)
+    (folder / "bench.vhd").write_text(BENCH)
+    command = ["ghdl", "-c", "--std=08", "shift.vhd", "bench.vhd", "-r", "bench"]
+    printed = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    races = "q='1'" in printed.stdout + printed.stderr
+    if races:
+        with pytest.raises(InputError, match=r"shift\.vhd:\d+: the clock passes through this signal"):
+            read_design(folder / "shift.vhd", top="shift")
+    else:
+        assert read_design(folder / "shift.vhd", top="shift").register_count == 2
+    return races
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_paths(seed, tmp_path):
+    rng = random.Random(seed)
+    chains = [rng.choices(HOPS, k=rng.randrange(most)) for most in (2, 4, 2)]
+    compare(shift_register(chains, *rng.choices(STORES, k=2)), tmp_path)
+
+
+AFTER = "{1} <= {0} after 1 ns;"
+
+
+@pytest.mark.parametrize(
+    ("chains", "second", "races"),
+    [
+        (([], [HOPS[0]], []), STORES[0], True),
+        (([HOPS[0]], [HOPS[2]], []), STORES[0], False),
+        (([], [HOPS[0]], [AFTER]), STORES[0], False),
+        (([], [HOPS[0]] * 2, [AFTER.replace("1 ns", "0 ns")]), STORES[0], True),
+        (([], [HOPS[0]] * 2, ["{1} <= {0} after 1 ns when {0} = '0' else {0};"]), STORES[0], True),
+        (([], [AFTER], [HOPS[0]] * 3), STORES[0], True),
+        (([AFTER], [HOPS[4]], []), STORES[0], False),
+        (([], [], []), STORES[1].replace("({0}", "(not (not {0})"), True),
+    ],
+)
+def test_delays_and_port_maps(chains, second, races, tmp_path):
+    assert compare(shift_register(chains, second=second), tmp_path) == races
+
+
+GATE = "process (clk, en) begin\nif clk = '0' then held <= en; end if;\nend process;\nlate <= clk and held;"
+
+
+@pytest.mark.parametrize("clock", ["late <= clk;", GATE])
+def test_a_race_that_no_random_run_reaches(clock, tmp_path):
+    text = f"""{CONTEXT}entity e is port (clk, en : std_logic; q : out unsigned(19 downto 0) := x"00000");
+        end; architecture r of e is signal early, late, held : std_logic;
+          signal n : unsigned(19 downto 0) := x"00000";
+        begin early <= clk;\n{clock}
+          n <= n + 1 when rising_edge(@);
+          q <= n when rising_edge(late) and n = 900000;
+        end;"""
+    (path := tmp_path / "e.vhd").write_text(text.replace("@", "clk"))
+    with pytest.raises(InputError, match="races with the value stored in line"):
+        read_design(path)
+    path.write_text(text.replace("@", "early"))
+    assert read_design(path).register_count == 40
