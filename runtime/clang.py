@@ -14,6 +14,14 @@ _TIMEOUT_SECONDS = 300
 _ERROR = re.compile(r"^(?:(.*?):(\d+):\d+: |.*?)error: (.*)", re.MULTILINE)
 #: The compiler's own headers, and those of a C library for 32-bit processors.
 _HEADERS = ("include", "libc/include/arm-linux-musl", "libc/include/generic-musl")
+#: Zig's copy of the C++ library has no settings of its own.
+_CPP_SETTINGS = (
+    "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE",
+    "-D_LIBCPP_ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE",
+    "-D_LIBCPP_HAS_LOCALIZATION=1",
+    "-D_LIBCPP_HAS_MUSL_LIBC=1",
+    "-D_GNU_SOURCE",
+)
 
 
 def _zig_folder() -> Path:
@@ -31,6 +39,11 @@ def preprocessor_flags(
     beside = Path(source).absolute().parent
     flags += [f"-iquote{beside}", *(f"-I{Path(folder).absolute()}" for folder in (*include, beside))]
     return flags + [f"-isystem{_zig_folder() / 'lib' / folder}" for folder in _HEADERS]
+
+
+def cpp_flags() -> list[str]:
+    """What makes the source C++. These go before `preprocessor_flags`, whose headers they wrap."""
+    return ["-xc++", "-std=c++20", *_CPP_SETTINGS, f"-isystem{_zig_folder() / 'lib/libcxx/include'}"]
 
 
 def run_zig(arguments: Sequence[str], source: FilePath, budget: Budget) -> str:

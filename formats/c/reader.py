@@ -3,37 +3,24 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from gatewright.formats.c import signature
 from gatewright.formats.c.arithmetic import Data
+from gatewright.formats.c.compiler import UNOPTIMISED, run_clang
 from gatewright.formats.c.interpreter import CInterpreter, Hazard
 from gatewright.formats.c.llvm import LlvmModule
 from gatewright.formats.options import FileOptions, path_list, setting_table
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.words import WordPort, WordProgram
 from gatewright.runtime.budget import Budget, start
-from gatewright.runtime.clang import preprocessor_flags, run_zig, shown_path
+from gatewright.runtime.clang import shown_path
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.extras import require_extra
-from gatewright.runtime.files import MEGABYTE, FilePath, located, read_text
+from gatewright.runtime.files import FilePath, located
 
-MAX_FILE_BYTES = 16 * MEGABYTE
-_LANGUAGE = ("clang", "-xc", "--target=thumbv7em-none-eabi", "-mfloat-abi=soft", "-O1", "-Wno-everything")
-# Clang would ignore this extension of GCC, which changes the order of bytes.
-_REFUSED = "#pragma GCC poison scalar_storage_order __scalar_storage_order__\n"
-# With -O1 and no passes, clang marks lifetimes and keeps inline functions, but changes nothing.
-_UNOPTIMISED = (
-    *(
-        "-S",
-        "-emit-llvm",
-        "-g",
-        "-Xclang",
-        "-disable-llvm-passes",
-        "-femit-all-decls",
-        "-fno-strict-aliasing",
-    ),
+_CHECKED = (
+    *UNOPTIMISED,
+    "-fno-strict-aliasing",
     *("-fsanitize=shift,signed-integer-overflow,array-bounds,integer-divide-by-zero", "-fsanitize-trap=all"),
     *("-Werror=unsequenced", "-Werror=implicit-function-declaration"),
 )
@@ -58,7 +45,7 @@ def read_program(path: FilePath, options: FileOptions) -> WordProgram:
     """Raises `InputError`, with the line, for undefined behaviour and for a path that depends on the data."""
     require_extra("arm", "reading C")
     budget, files = start(options.get("budget")), [path, *path_list(options.get("sources"))]
-    modules = [LlvmModule(_clang(file, _UNOPTIMISED, options, budget)) for file in files]
+    modules = [LlvmModule(run_clang(file, _CHECKED, options, budget)) for file in files]
     with located(path):
         name = options.get("function") or _only_function(modules[0])
         if not modules[0].defines(f"@{name}"):
@@ -69,7 +56,7 @@ def read_program(path: FilePath, options: FileOptions) -> WordProgram:
             raise InputError(
                 f"{name} is weak here, and a source overrides it; give that source as the operand"
             )
-        printed = _clang(
+        printed = run_clang(
             path,
             ("-fsyntax-only", "-Xclang", "-ast-print", "-Xclang", f"-ast-dump-filter={name}"),
             options,
@@ -84,22 +71,6 @@ def read_program(path: FilePath, options: FileOptions) -> WordProgram:
             raise InputError(error.cause, shown_path(file, path), line) from None
         _exclude(run.hazards, program, path, budget)
     return program
-
-
-def _clang(path: FilePath, flags: Sequence[str], options: FileOptions, budget: Budget) -> str:
-    """Clang gets a copy in UTF-8, whose lines keep the name of the original."""
-    folders, macros = path_list(options.get("include")), setting_table(options.get("define"), "--define")
-    name = "".join(f"\\{byte:03o}" for byte in bytes(Path(path).resolve()))
-    with TemporaryDirectory() as folder:
-        copy = Path(folder, "source")
-        copy.write_text(f'{_REFUSED}#line 1 "{name}"\n{read_text(path, MAX_FILE_BYTES)}\n', encoding="utf-8")
-        arguments = [
-            *_LANGUAGE,
-            *flags,
-            *preprocessor_flags(path, folders, macros),
-            "-fdebug-compilation-dir=/",
-        ]
-        return run_zig([*arguments, str(copy), "-o", "-"], path, budget)
 
 
 def _listed(module: LlvmModule) -> str:

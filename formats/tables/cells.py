@@ -85,6 +85,10 @@ class Grid:
     open_order: str = ""
     #: The name of the array.
     name: str = ""
+    #: It is a variable among other code, which shows no change to it but is not run.
+    is_initial: bool = False
+    #: All entries of a named list in code, of which the rows may be one part.
+    whole: tuple[GridCell, ...] = ()
     #: The preprocessor's conditionals around it that the file does not settle.
     conditions: tuple[str, ...] = ()
     #: What a JSON object says of the output bits and of the field.
@@ -95,4 +99,5 @@ class Grid:
     def origin(self) -> str:
         line = f"line {min(row[0].line for row in self.rows)}"
         under = "".join(f", under '{condition}'" for condition in self.conditions)
-        return (f"{self.name} on {line}" if self.name else line) + under
+        name = "the initial value of " * self.is_initial + self.name
+        return (f"{name} on {line}" if name else line) + under

@@ -10,28 +10,12 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from gatewright.formats.tables import mentions
+from gatewright.formats.tables.hidden import hidden_mentions
+from gatewright.formats.tables.libraries import COPIES, READERS, SHOWS, TARGETS, VIEWS, is_of_a_library
 from gatewright.formats.tables.mentions import ASSIGNS, KEYWORDS, ends_operand, is_applied, left_of, right_of
 from gatewright.formats.tables.tokens import SourceCode
 from gatewright.runtime.errors import InputError
 
-#: Calls and members that keep nothing of a table.
-_READERS = re.compile(
-    r"len|length|Length|size|sizeof|_?countof|ARRAY_SIZE|shape|ndim|dtype|index|[iI]ndexOf|count|includes|contains"
-    r"|f?printf|s?n?printf|print|println|Print(?:f|ln)?|Write(?:Line)?|putchar|disp|log|pprint|format|str|repr|hex"
-    r"|join|toString|equals|assertEqual|memcmp|isinstance|all|any|set|bytes|bytearray|SBox|matrix|Matrix|deepcopy"
-    r"|argsort|array_equal|tolist|tobytes|dot|[Ii]nverse|rank|nrows|ncols|keys|\$(?:display|write|size|bits|signed|unsigned)"
-)
-#: Of those, the ones that print or check. Any other whose result is unused must change something.
-_SHOWS = re.compile(r"\$?(?i:\w*print\w*|write\w*|putchar|disp\w*|log|assert\w*|format)")
-#: Those that give a new table, which shares the rows of the old one.
-_COPIES = re.compile(
-    r"list|tuple|dict|sorted|reversed|iter|copy|clone|Clone|slice|concat|copyOf|array|astype|flatten|values|items"
-    r"|enumerate|zip|max|min|sum|toList"
-)
-#: Those that give the same entries under another name.
-_VIEWS = re.compile(r"T|transpose|reshape|ravel|asarray|c?begin|c?end|data")
-#: Of these calls, only the argument with this number is written.
-_TARGETS = {"memcpy": 0, "memmove": 0, "arraycopy": 2}
 _CALLBACK = re.compile(
     r"\. (?:map|forEach|every|some|filter|find|findIndex) \( (?:\w+ |\( \w+ (?:, \w+ )?\) )=> "
 )
@@ -62,11 +46,15 @@ _INFIXES = (
     )
     | KEYWORDS
 )
+#: An operator of several tokens that may assign. Behind a type, ``>`` may stand before a plain ``=``.
+_UPDATES = re.compile(
+    r"\? \? |(?:[-+*&|^@.:!?] ){1,2}(?:[-+*/%^&|:]?|<<|>>)= |> >>= |:: = |! (?:\+\+|--|[.\[]) |< : "
+)
+_MEMBER_BY_REFERENCE = re.compile(r"[{;:] (?:\w+ )+& \w+ ; ")
 _CAST = re.compile(r"\( (?!const )[\w ]+\* \)|const_cast")
 #: The most words and bracketed groups in a list of targets.
 _LONGEST_TARGETS = 256
 _BINDERS = ("del", "delete", "define", "`define", "import", "as", "def", "class", "for", "clear", "load")
-_REFLECTION = ("eval", "exec", "evalin", "assignin", "globals", "locals", "vars", "getattr", "setattr")
 #: Here a call or a macro can write to a number that it is given, with no sign of that where it is called.
 _BY_REFERENCE = ("", "c", "cpp", "systemverilog", "vhdl", "rust")
 _POINTERS = ("", "c", "cpp", "go", "csharp")
@@ -100,38 +88,18 @@ def require_unchanged(code: SourceCode, name: str, own: range, depth: int) -> No
     """
     follower, place, through = _Follower(code, _Name(name, range(len(code)), depth)), own.start, name
     try:
-        for place in _hidden_mentions(code, name, own, depth):  # noqa: B007
-            raise _MayChangeError
         if depth and code[own.start - 1] == "=":
             follower.follow(_SourcePart(own.start, own.stop, depth))
         for known in follower.names:
-            for place in code.places(through := known.word):
+            for place in hidden_mentions(code, through := known.word, own, known.levels):  # noqa: B007
+                raise _MayChangeError
+            for place in code.places(through):
                 if place in known.scope and place not in own:
                     follower.check(known, place, is_constant=not depth)
     except _MayChangeError:
         cause = f"{name} is set or changed here too{f' through {through}' * (through != name)}, or may be"
         advice = "code is not run, so copy the final table into a file of its own"
         raise InputError(f"{cause}; {advice}", line=code.lines[place]) from None
-
-
-def _hidden_mentions(code: SourceCode, name: str, own: range, depth: int) -> list[int]:
-    """The places that can reach a name without its token: a string that spells it, or a wildcard."""
-    found = [each for each in code.places("import") if each > own.start and code[each + 1] == "*"]
-    found = found if code.language.lexer == "python" else []
-    found += [each for quote in "'\"" for each in code.places(quote + name + quote) if code[each + 1] == "]"]
-    if any(code[each + 1] == "(" for word in _REFLECTION for each in code.places(word)):
-        quoted = re.compile(rf"""["'].*\b{re.escape(name)}\b""")
-        found += [each for each, word in enumerate(code.words) if quoted.match(word)]
-    if depth:
-        call = re.compile(
-            rf"""["'].*\{{[^{{}}]*\b{re.escape(name)}\b(?:\[[^]]*\])*\s*(?:\.(?!size)\w+\(|:=)"""
-        )
-        found += [each for each, word in enumerate(code.words) if word[-1] in "\"'" and call.match(word)]
-    if code.is_hdl and depth:
-        found += [each for each in code.places(".") if code[each + 1] == "*"]
-    if code.language.lexer == "octave":
-        found += [each for each in code.places("load") if each > own.start and code[each - 1] != "="]
-    return found
 
 
 class _Follower:
@@ -161,8 +129,13 @@ class _Follower:
             return
         while is_applied(code, end) or (code[end] == "." and code[end + 1].isidentifier()):
             end = code.after(end + (code[end] == "."))
-        if self._is_target(start, end):
+        if self._is_target(start, end) or (self._lexer == "rust" and self._is_bound_again(start)):
             raise _MayChangeError
+
+    def _is_bound_again(self, start: int) -> bool:
+        """Whether the name stands in the pattern of a ``let``."""
+        words = [self._code[each] for each in self._outwards(start)]
+        return next((word for word in words if word in ("let", "=", ":")), "") == "let"
 
     def _is_rebound(self, name: _Name, start: int, place: int) -> bool:
         """Whether another name is only declared here, or pointed at something else."""
@@ -242,7 +215,7 @@ class _Follower:
             return True
         if before in _BINDERS and not mentions.starts_statement(code, start):
             return True
-        if code.text(end, end + 2) in ("? ? ", "& &= ", "| |= ", "^ ^= ", "@ = ", "> >>= ", ". = "):
+        if _UPDATES.match(code.text(end, end + 4)) and not mentions.starts_statement(code, end):
             return True
         if code[end] in _ARITHMETIC and not mentions.starts_statement(code, end) and self._lexer != "octave":
             return False
@@ -303,7 +276,13 @@ class _Follower:
             # A string picks a method in JavaScript.
             if levels and re.match("[\"']", indices[0]) and self._lexer in ("javascript", "typescript"):
                 raise _MayChangeError
-            ranges = [each for each in indices if re.search(r":|\. ?\.|\b(?:None|newaxis|slice|s_)\b", each)]
+            if code[end] == "(" and self._lexer in ("javascript", "typescript"):
+                raise _MayChangeError
+            ranges = [
+                each
+                for each in indices
+                if re.search(r":|\. ?\.|^\( \) $|\b(?:None|newaxis|slice|s_)\b", each)
+            ]
             is_named_range = self._lexer == "python" and bool(code.places("slice") + code.places("s_"))
             ranges = indices if is_named_range and self._is_array() else ranges
             if ranges and levels == 1 and self._lexer == "python" and not self._is_array():
@@ -332,18 +311,24 @@ class _Follower:
         words = {self._code[each] for each in arguments}
         if "key" in words and call.levels > 1:
             raise _MayChangeError
-        may_share = bool((_COPIES.fullmatch(function) or function == "matrix") and words & {"copy", "False"})
+        given = len(mentions.items(self._code, arguments.start))
+        # NumPy's flag "copy" follows the type.
+        has_flags = (
+            function in ("array", "astype", "matrix") and given > 2 and bool(self._code.places("numpy"))
+        )
+        may_share = bool((COPIES.fullmatch(function) or function == "matrix") and words & {"copy", "False"})
+        may_share |= has_flags
         if function == "reshape":
             return call._replace(levels=call.levels + sum(self._code[each] == "," for each in arguments))
-        is_choice = function in ("max", "min", "sum") and len(mentions.items(self._code, arguments.start)) > 1
+        is_choice = function in ("max", "min", "sum") and given > 1
         # In Node, a slice of a Buffer is no copy.
         may_share |= function == "slice" and bool(self._code.places("Buffer"))
-        if _VIEWS.fullmatch(function) or may_share or is_choice:
+        if VIEWS.fullmatch(function) or may_share or is_choice:
             return call
-        if _COPIES.fullmatch(function):
+        if COPIES.fullmatch(function):
             is_paired = function in ("enumerate", "zip", "items")
             return call._replace(levels=call.levels + is_paired if call.levels > 1 else 0)
-        if not _READERS.fullmatch(function) and (function, self._lexer) != ("unique", "python"):
+        if not READERS.fullmatch(function) and (function, self._lexer) != ("unique", "python"):
             raise _MayChangeError
         return call._replace(levels=0)
 
@@ -373,6 +358,8 @@ class _Follower:
             return None if is_condition else _SourcePart(opening, end + 1, levels)
         if code[start - 2] == "@" and self._lexer == "julia":
             raise _MayChangeError
+        if self._lexer == "typescript" and (after == "as" or (levels and before == ">")):
+            return self._widened(part) if before in ("(", ">") else None
         if not levels and self._lexer not in _BY_REFERENCE:
             return None
         if before == "sizeof":
@@ -380,7 +367,8 @@ class _Follower:
         if self._is_loop(start, end, levels):
             return None
         is_template_argument = self._lexer == "cpp" and levels and (before == "<" or after == ">")
-        if is_template_argument or self._may_be_streamed_into(start):
+        is_overloaded = self._lexer == "cpp" and levels and before == "&"
+        if is_template_argument or is_overloaded or self._may_be_streamed_into(start):
             raise _MayChangeError
         if before in _COMPARES or after in _COMPARES:
             return None
@@ -403,7 +391,8 @@ class _Follower:
         if code.text(start - 2, start) != "> > " or self._lexer not in ("", "cpp") or code.is_hdl:
             return False
         words = [code[each] for each in self._outwards(start)]
-        return "cin" in words or not any(ASSIGNS.fullmatch(word) or word == "return" for word in words)
+        has_streams = any(map(code.places, ("cin", "istream", "ifstream", "istringstream", "stringstream")))
+        return has_streams or not any(ASSIGNS.fullmatch(word) or word == "return" for word in words)
 
     def _outwards(self, position: int) -> list[int]:
         """The tokens to the left of this one in its statement, also outside its round and square brackets."""
@@ -483,7 +472,10 @@ class _Follower:
             return None
         is_item = before in (",", "(", "[", "{") and code[end] in (",", ")", "]", "}", "for")
         if is_item and opening >= 0 and not is_applied(code, opening):
-            if not levels and (code[opening - 1] == "=" or self._lexer != "cpp"):
+            if not levels and (
+                self._lexer != "cpp"
+                or (code[opening - 1] == "=" and not _MEMBER_BY_REFERENCE.search(code.whole))
+            ):
                 return None
             return _SourcePart(
                 opening,
@@ -506,7 +498,7 @@ class _Follower:
     def _check_in_hardware(self, part: _SourcePart, is_call: bool) -> None:
         """Hardware languages copy on assignment, but a task or an instance may write to its argument."""
         code = self._code
-        if not is_call or _READERS.fullmatch(code[code.enclosing[part.start] - 1]):
+        if not is_call or READERS.fullmatch(code[code.enclosing[part.start] - 1]):
             return
         # A function of VHDL cannot write to its arguments, and a procedure's call is a whole statement.
         callee = code.enclosing[part.start] - 1
@@ -541,7 +533,12 @@ class _Follower:
             if self._is_reference(words[1:]):
                 self._add(_Name(code[sign - 1], mentions.local_scope(code, sign - 1), 0))
             return None
-        if self._lexer in ("c", "cpp") and words[-1:] == ["const"] and not _CAST.search(code.whole):
+        if (
+            self._lexer in ("c", "cpp")
+            and words[-1:] == ["const"]
+            and "*" in words
+            and not _CAST.search(code.whole)
+        ):
             return None
         if code[sign] not in ("=", ":=") and levels == 1:
             return None
@@ -583,6 +580,11 @@ class _Follower:
             raise _MayChangeError
         number = next((i for i, each in enumerate(mentions.items(code, opening)) if part.start in each), 0)
         keyword = code[part.start - 2] * (code[part.start - 1] == "=")
+        # After an argument that is spread, the position of this one is open.
+        if part.levels and any(
+            code[each.start] in ("*", "...") for each in mentions.items(code, opening)[:number]
+        ):
+            raise _MayChangeError
         if keyword and mentions.function_at(code, opening - 1):
             self._add(_Name(keyword, range(len(code)), part.levels))
             return None
@@ -606,7 +608,7 @@ class _Follower:
                 return None
         if callee == "!" and re.match(r"(?:debug_)?assert|e?print|format|write", code[opening - 2]):
             return None
-        target = 0 if (callee, self._lexer) == ("copy", "go") else _TARGETS.get(callee)
+        target = 0 if (callee, self._lexer) == ("copy", "go") else TARGETS.get(callee)
         if target is not None and number != target and part.levels <= 1:
             return None
         is_plain = code[opening - 2] not in (".", "::") or code[opening - 3] not in ("np", "numpy")
@@ -633,12 +635,11 @@ class _Follower:
             start -= 2
         call = _SourcePart(start, code.after(opening), part.levels)
         is_statement = code[start - 1] in (";", "{", "}", ")") and code[call.end] == ";"
-        is_for_effect = is_statement and start == opening - 1 and not _SHOWS.fullmatch(callee)
-        # No library has a plain function named inverse, so that is the user's own.
-        if part.levels and self._lexer and (is_for_effect or callee in ("inverse", "Inverse")):
+        is_for_effect = is_statement and start == opening - 1 and not SHOWS.fullmatch(callee)
+        if part.levels and self._lexer and (is_for_effect or not is_of_a_library(code, start, opening - 1)):
             raise _MayChangeError
         result = self._result(callee, call, range(opening, call.end))
-        return result if result.levels or not _READERS.fullmatch(callee) else None
+        return result if result.levels or not READERS.fullmatch(callee) else None
 
     def _is_redefined(self, place: int) -> bool:
         """Whether the name of a function may get a meaning here that no definition in the file shows."""
@@ -669,7 +670,8 @@ class _Follower:
         is_const = self._lexer in ("", "c", "cpp") and "const" in takewhile(
             lambda word: word not in "*&", words
         )
-        if is_const and not _CAST.search(body):
+        # Before the name of a pointer's type, const fixes only the pointer.
+        if is_const and {"*", "&", "["} & {*words} and not _CAST.search(body):
             return
         if not levels and not function.is_macro and not self._is_reference(words):
             return

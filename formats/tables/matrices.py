@@ -13,6 +13,7 @@ from gatewright.formats.options import NO_OPTIONS, FileOptions, TableOptions
 from gatewright.formats.registry import MATRIX, format_named, read_file, require_effect
 from gatewright.formats.tables import matrix_catalogue
 from gatewright.formats.tables.cells import GridCell
+from gatewright.formats.tables.confirmation import confirm_table
 from gatewright.formats.tables.matrix_text import (
     looks_like_matrix,
     matrix_of_rows,
@@ -117,8 +118,9 @@ def read_packed_columns(path: FilePath, options: FileOptions) -> Matrix:
 
 
 def _read(parse: Callable[..., Matrix], path: FilePath, options: FileOptions) -> Matrix:
-    array = options.get("table", NO_OPTIONS).array
-    matrix = parse(read_text(path, MAX_FILE_SIZE), suffix=Path(path).suffix, array=array)
+    text = read_text(path, MAX_FILE_SIZE)
+    matrix = parse(text, suffix=Path(path).suffix, array=options.get("table", NO_OPTIONS).array)
+    confirm_table(path, text, options)
     return matrix if path == "-" else replace(matrix, name=Path(path).stem)
 
 

@@ -94,12 +94,13 @@ def _read_table(path: FilePath, options: TableOptions, format: str | None = None
 
 
 def read_sbox(path: FilePath, options: FileOptions) -> SBox:
+    from gatewright.formats.tables.confirmation import confirm_table
     from gatewright.formats.tables.sbox_text import parse_table
 
-    name = "sbox" if path == "-" else Path(path).stem
-    return parse_table(
-        read_text(path, MAX_TABLE_BYTES), options.get("table", NO_OPTIONS), name, Path(path).suffix
-    )
+    name, text = "sbox" if path == "-" else Path(path).stem, read_text(path, MAX_TABLE_BYTES)
+    sbox = parse_table(text, options.get("table", NO_OPTIONS), name, Path(path).suffix)
+    confirm_table(path, text, options)
+    return sbox
 
 
 def _holds_another_table(path: FilePath, named: SBox, options: TableOptions) -> bool:

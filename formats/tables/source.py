@@ -23,6 +23,7 @@ from gatewright.formats.tables.declarations import Dimension
 from gatewright.formats.tables.element_types import in_type, spelled_out, type_width
 from gatewright.formats.tables.grid import cells_of, headings_of, read_grid, without_markup
 from gatewright.formats.tables.labels import falling_range, require_rising
+from gatewright.formats.tables.libraries import is_foreign, is_library
 from gatewright.formats.tables.literals import (
     EntryStatements,
     KeyedList,
@@ -230,7 +231,17 @@ def _named(
             ):
                 cause = f"one index runs down the columns of {name}; write it as one row, in that order"
                 raise InputError(cause, line=code.lines[place])
-    return nested, replace(grid, name=name)
+    return nested, replace(
+        grid,
+        name=name,
+        whole=tuple(leaves(nested)),
+        is_initial=_is_among_code(code, range(start, end)) and bool(depth),
+    )
+
+
+def _is_among_code(code: SourceCode, own: range) -> bool:
+    """Whether the file has more than this definition."""
+    return not {*code.words[: own.start], *code.words[own.stop :]} <= {";"}
 
 
 def _is_constant(code: SourceCode, head: str, first: int, opening: int, nested: Nested) -> bool:
@@ -243,7 +254,8 @@ def _is_constant(code: SourceCode, head: str, first: int, opening: int, nested: 
     # With no type, it is JavaScript's const, which fixes only the name. So does one after a star.
     is_typed = lexer in ("c", "cpp", "") and not re.fullmatch(r"(?:export )?const \w+ (?::.*)?", head)
     if is_typed and re.search(r"\bconst(?:expr)? ", head.partition("*")[0]):
-        return True
+        # Hardware may change what is volatile, and the linker may replace what is weak.
+        return not words & {"volatile", "weak"} and "define const " not in code.whole
     if lexer in ("rust", "swift"):
         return not words & {"mut", "var"} and "mut " not in before
     is_flat = isinstance(nested, GridCell) or list not in map(type, nested)
@@ -432,6 +444,11 @@ def _require_list(code: SourceCode, head: str, name: str, before: str, has_keys:
             for place in code.places(word)
         ):
             raise InputError(f"this file defines {word}, and code is not run; write out the result")
+    for word, dot in (
+        re.findall(r"(?<!\. )(?<!\w)([^\W\d]\w*) (?:(\.) |\(|$)", before) if lexer == "python" else ()
+    ):
+        if not is_library(code, word) if dot else word != "GF" and is_foreign(code, word):
+            raise InputError(f"{word} comes from another file, and code is not run; write out the result")
     if lexer in ("c", "cpp") and name and not before:
         kind = spelled_out(code, re.sub(r"\w+ :: ", "", f" {head}".rpartition(f" {name} ")[0] + " ")).strip()
         is_defined = any(
@@ -601,7 +618,8 @@ def _from_statements(code: SourceCode, run: EntryStatements, is_chosen: bool) ->
                 cause = f"the case has {len(entries)} entries for the {width} bits of {selector}"
                 raise InputError(cause, line=code.lines[run.start])
     # The entries are in the order of their keys, and their lines are no rows.
-    return [entries], Grid([], is_code=True, base=code.language.base, name=run.name)
+    is_initial = not run.is_case and _is_among_code(code, own)
+    return [entries], Grid([], is_code=True, base=code.language.base, name=run.name, is_initial=is_initial)
 
 
 def _with_rows(grid: Grid, nested: Nested) -> Grid:

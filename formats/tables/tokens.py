@@ -1,9 +1,10 @@
 """The tokens of source code. Pygments knows where each language has its comments and strings."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import compress, count, pairwise
-from typing import NamedTuple
+from itertools import compress, count, groupby, pairwise
+from typing import Any, NamedTuple
 
 from gatewright.formats.pasted import line_of, plain_source
 from gatewright.formats.tables.cells import GridCell
@@ -12,7 +13,7 @@ from gatewright.runtime.errors import InputError
 _TOKEN = re.compile(
     r"""\\?\n | ,(?:\ *+\d++,){16,}+ | \d*[xXbBoO]?"(?:[^"\\\n]|\\.)*+" | \d*'[hbodHBOD][\da-fA-FxXzZ_]++(?!')
         | b'(?:[^'\\\n]|\\.)*+'
-        | (?<![\w)\]])'(?![{(])(?:[^'\\\n]|\\.)*+' | 16\#\w+\# | \d+\.(?!\.)\d*(?:e\+\d+)? | \d+e\+\d+
+        | (?<![\w)\].])'(?![{(])(?:[^'\\\n]|\\.)*+' | 16\#\w+\# | \d+\.(?!\.)\d*(?:e\+\d+)? | \d+e\+\d+
         | [$`]?\w+ | \.\.\. | \+\+ | -- | :: | => | (?:<<|>>>?|\*\*|//|&\^|[-+*/%^&|<>=!:])?= | \S""",
     re.VERBOSE,
 )
@@ -21,9 +22,15 @@ _SIGN_OF_VERILOG = re.compile(r"\b(?:localparam|parameter|logic|wire|reg)\b|\d'[
 _DIRECTIVE = re.compile(
     r"[ \t]*[#`][ \t]*(if|ifdef|ifndef|elif|elifdef|elifndef|elsif|else|endif|define|undef)\b(.*)"
 )
+_STANDARD_HEADER = r"<(?:\w+|(?:std\w+|string|limits|inttypes|assert|math|time|ctype|errno)\.h)>"
 _UNSETTLES_MACROS = re.compile(
-    r"[ \t]*[#`][ \t]*(?:undefineall|pragma\s+pop_macro|include\s*+[^<\s])|\s*+\S.*`(?:undef|define|include)"
+    rf"[ \t]*[#`][ \t]*(?:undefineall|pragma\s+pop_macro|(?:include\w*+|import)\s*+(?!{_STANDARD_HEADER}))"
+    r"|\s*+\S.*`(?:undef|define|include)"
 )
+#: A definition is left on its lines, since it may hold a table.
+_CONTINUED_DIRECTIVE = re.compile(r"(?m)^[ \t]*+#(?![ \t]*define[ \t]+\w+[ \t(])(?:.*\\\n)+.*")
+_NOT_IN_A_STRING = re.compile(r"""["'\n]|\\(?!\()""")
+_RAW_STRING = re.compile(r"""`(?:(?!\$\{).)*`|/.*/\w*|(?:@|(?:u8|[uUL])?R|r?#+)".*"#*""")
 _ODD_BLOCK_COMMENT = re.compile(r"(?m)\S[ \t]*+%\{[ \t]*$|^[ \t]*%\{[ \t]*$(?s:(?!%\}).)*?%\{[ \t]*$")
 _RUN_OF_NUMBERS = re.compile(r"(?<=,)[\d \t,]{64,}(?=,)")
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -74,6 +81,11 @@ def without_comments(text: str, language: Language) -> str:
     text = re.sub(r"(#[ \t]*if[ \t]+)(0\w*)", r"\1(\2)", plain_source(text))
     # Compilers join a line to the next even if spaces follow its backslash.
     text = re.sub(r"\\[ \t]++\n", "\\\\\n", text) if language.lexer in ("c", "cpp") else text
+    if language.lexer == "java" and (odd := re.search(r"(?<!\\)\\u+00(?:0[aAdD]|2[2aAfF])", text)):
+        raise InputError(
+            "Java lets this escape end a comment or a string; write the character",
+            line=line_of(text, odd.start()),
+        )
     if language.lexer == "octave" and (odd := _ODD_BLOCK_COMMENT.search(text)):
         cause = "%{ must stand alone on its line, and outside other blocks of comment"
         raise InputError(cause, line=line_of(text, odd.end()))
@@ -85,8 +97,9 @@ def without_comments(text: str, language: Language) -> str:
         return f" \0{len(runs)}\0"
 
     text = _RUN_OF_NUMBERS.sub(stand_in, text.replace("\0", "?"))
-    parts, in_long_string = list[str](), False
-    for kind, part in get_lexer_by_name(language.lexer, stripnl=False).get_tokens(text):
+    parts, long_string, in_long_string = list[str](), "", False
+    keeps_docstrings = bool(re.search(r"\b(?:exec|eval)\b", text))
+    for kind, part in _whole_strings(get_lexer_by_name(language.lexer, stripnl=False).get_tokens(text)):
         is_quote = is_a(kind, String) and part in ('"""', "'''")
         in_long_string ^= is_quote
         is_comment = (
@@ -99,8 +112,52 @@ def without_comments(text: str, language: Language) -> str:
         is_long = (
             is_quote or in_long_string or (is_a(kind, String) and ("\n" in part or is_a(kind, String.Doc)))
         )
-        parts.append(" " + "\n" * part.count("\n") if is_comment or is_long else part)
+        if is_long and (keeps_docstrings or not is_a(kind, String.Doc)):
+            long_string += part
+            continue
+        if long_string:
+            # It may hold code that is run, so it stays, as a string of one line.
+            parts.append(_as_string(long_string) + "\\\n" * long_string.count("\n"))
+            long_string = ""
+        if is_comment or is_long:
+            # A directive goes on after a comment of several lines.
+            is_inside = part.startswith("/*") and "\n" in part and _last_line(parts).lstrip().startswith("#")
+            part = " " + ("\\\n" if is_inside else "\n") * part.count("\n")
+        parts.append(part)
     return re.sub(r" \0(\d+)\0", lambda found: runs[int(found[1]) - 1], "".join(parts))
+
+
+def _whole_strings(tokens: Iterable[tuple[Any, str]]) -> Iterator[tuple[Any, str]]:
+    """The tokens, with no quote left inside a raw string, a template or a regular expression."""
+    from pygments.token import String
+
+    for is_string, group in groupby(tokens, lambda token: token[0] in String):
+        run = list(group)
+        literal = "".join(part for _, part in run) if is_string else ""
+        if _RAW_STRING.fullmatch(literal):
+            yield String, _as_string(literal)
+        else:
+            yield from (
+                (
+                    kind,
+                    _NOT_IN_A_STRING.sub(" ", part) if kind in String.Backtick and "\n" not in part else part,
+                )
+                for kind, part in run
+            )
+
+
+def _as_string(content: str) -> str:
+    return f'"{_NOT_IN_A_STRING.sub(" ", content)}"'
+
+
+def _last_line(parts: list[str]) -> str:
+    """The end of a text, from the last line break that no backslash removes."""
+    line = ""
+    for part in reversed(parts):
+        *earlier, line = re.split(r"(?<!\\)\n", part + line)
+        if earlier:
+            break
+    return line
 
 
 class Conditional(NamedTuple):
@@ -116,6 +173,9 @@ def _preprocessed(text: str) -> tuple[str, list[Conditional]]:
 
     A condition is settled if it tests or compares numbers, or macros that the file itself certainly defines.
     """
+    text = _CONTINUED_DIRECTIVE.sub(
+        lambda found: found[0].replace("\\\n", "") + "\n" * found[0].count("\n"), text
+    )
     lines, choices, macros = text.split("\n"), [], dict[str, str]()
     # For each conditional that is open: its first line, and whether each condition so far holds.
     stack: list[tuple[int, list[bool | None]]] = []
@@ -267,6 +327,10 @@ class SourceCode:
     @cached_property
     def whole(self) -> str:
         return self.text(0, len(self))
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        return list(dict.fromkeys(self.words))
 
     def places(self, word: str) -> list[int]:
         if word not in self._places:

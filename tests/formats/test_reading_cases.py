@@ -55,7 +55,7 @@ def test_packed_words():
     matrix = gw.load_matrix("layer.h", format="packed-columns")
     assert matrix.rows == (14, 13, 11, 7)
     assert gw.info("layer.h", format="packed-rows")["kind"] == "matrix"
-    assert gw.info("layer.h")["read_as"] == "a 2-to-4-bit S-box from layer on line 4"
+    assert gw.info("layer.h")["read_as"] == "a 2-to-4-bit S-box from the initial value of layer on line 4"
 
 
 def test_circuits_are_not_tables(tmp_path):

@@ -692,7 +692,9 @@ def test_a_length_that_stands_elsewhere_must_match(name, declarations):
     )
 
 
-@pytest.mark.parametrize("between", ['#include "config.h"', '#pragma pop_macro("A")'])
+@pytest.mark.parametrize(
+    "between", ['#include "config.h"', "#include <config.h>", '#pragma pop_macro("A")', "#undef \\\n A"]
+)
 def test_a_macro_that_may_have_changed_chooses_no_table(between):
     tables = "#if A\nconst int S[] = {2, 0, 3, 1};\n#else\nconst int S[] = {1, 0, 3, 2};\n#endif\n"
     assert load_sbox(written("s.c", f"#define A 1\n#include <stdint.h>\n{tables}")).table == (2, 0, 3, 1)
@@ -941,7 +943,7 @@ def test_the_selector_of_equal_arms_can_leak(cli, selector, status):
         ("s.py", "S = bytes(np.array([2, 0, 3, 1]@))", ", dtype=np.uint8", ""),
         ("s.js", "const S = new Uint@Array(new Int8Array([-2, 0, 3, 1]));", "8", "16"),
         ("s.py", "from util import inverse\nS = [2, 0, 3, 1]\n@(S)", "len", "inverse"),
-        ("s.c", "int S[4] = {2, 0, 3, 1};\nvoid f(void) { @(S); }", "print", "rank"),
+        ("s.c", "int S[4] = {2, 0, 3, 1};\nvoid f(void) { @(S); }", "printf", "rank"),
         ("s.m", "S = [@];", "3, 2, 1, 0", "0:3, 1:2, 2:1, 3:0"),
     ],
 )
@@ -957,3 +959,11 @@ def test_ports_in_another_letter_case_are_not_crossed(cli):
     assert cli("equiv", written("same.v", text.format(*"ABAB")), lower).status == 0
     run = cli("equiv", written("crossed.v", text.format(*"BABA")), lower)
     assert (run.status, "--port" in run.err) == (2, True)
+
+
+@pytest.mark.parametrize("gap", ["/* a\n b */", "\\\n"])
+def test_a_condition_goes_on_in_the_next_line(gap):
+    text = "#if 1 @\nconst int S[] = {2, 0, 3, 1};\n#else\nconst int S[] = {1, 0, 3, 2};\n#endif\n"
+    assert load_sbox(written("s.inc", text.replace("@", gap))).table == (2, 0, 3, 1)
+    with pytest.raises(InputError, match="set or changed"):
+        load_sbox(written("s.inc", text.replace("@", f"{gap} && 0")))

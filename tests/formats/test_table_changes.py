@@ -29,6 +29,8 @@ FILES = {
     "scala": ("scala", f"val S = Array({LIST})\n@"),
     "swift": ("swift", f"var S = [{LIST}]\n@"),
     "rs": ("rs", f"fn f() {{ let mut S = [{LIST}];\n@ }}"),
+    "rs const": ("rs", f"fn f() {{ let S = [{LIST}];\n@ }}"),
+    "ts": ("ts", f"const S: number[] = [{LIST}];\n@"),
     "sv": ("sv", f"module m(input [2:0] x, output [2:0] y); logic [2:0] S [8] = '{{{LIST}}};\n@ endmodule"),
     "vhd": ("vhd", f"type t is array (0 to 7) of integer; signal S : t := ({LIST});\nbegin @"),
     "txt": ("txt", f"const S = [{LIST}];\n@"),
@@ -204,6 +206,7 @@ READS = {
         "T = list(S)\nT.reverse()", "T = S[::-1]", "def sub(x, box=S):\n    return box[x]",
         "x = S[a] if b else S[c]", "if S[a] == 1: b = 2", "T[S[a]], b = 1, 2",
         "def f(box):\n    return [box[x] for x in range(len(box))]\nprint(f(S))", "print(f'{S[0]} {S}')",
+        "print(f'{g(S[0]):02x} {len(S)=} (S)')", '"""S.reverse() {S.sort()}"""',
         "T = {S[i]: i for i in range(8)}", "for v in S:\n    g(v)", "g = lambda x: S[x]",
     ],
     "numpy": ["y = S[x] ^ 1", "n = S.shape[0]", "T = np.argsort(S)"],
@@ -226,6 +229,39 @@ READS = {
 }  # fmt: skip
 
 
+#: Code that a string, a pattern or another file hides.
+HIDDEN = {
+    "py": [
+        "print(f'''{S.reverse()}\n''')", "T = S\nprint(f'{T.sort()}')", "print(f'{shuffle(S)}')",
+        'exec(\n"""\nS[0] = 1\n""")', "from util import count\nn = count(S)", "n = util.count(S)",
+        "\N{FULLWIDTH LATIN CAPITAL LETTER S}.sort()", "def f(a, b, t): t.sort()\nf(*T, S)",
+    ],
+    "tuple": ["match T:\n    case S: pass", "match T:\n    case [a, *S]: pass"],
+    "numpy": ["T = S[()]\nT[0] = 1", "T = np.matrix(S, int, 0)\nT[0, 0] = 1"],
+    "js": [
+        "n = T.copy(S);", "n = hex(S);", "S[k]();", 'a = /"/; S.reverse(); b = /"/;', r"\u0053.reverse();",
+        "a = `'`; S.reverse(); b = `'`;", "m = new Map(); x = m.set(1, S);",
+    ],
+    "ts": ["S!.reverse();", "S[0]!++;", "(<any>S).reverse();", "(S[0] as number) = 1;"],
+    "c": [
+        'extern char T[8] __attribute__((alias("S")));',
+        "void g(const P p) { p[0] = 1; }\nvoid f() { g(S); }",
+    ],
+    "c body": ["n = count(S);", "S<:0:> = 1;", "const P p = S; p[0] = 1;"],
+    "cpp": ["struct A { int &r; }; A a = {S[0]}; void f() { a.r = 1; }"],
+    "cpp body": ['a = R"(")"; S[0] = 1; b = R"(")";', "archive & S;"],
+    "java": ["x = size(S);", r"\u0053[0] = 1;"],
+    "cs": [r'a = @"\"; S[0] = 1; b = @"\";'],
+    "go": ['a := `"`; S[0] = 1; a = `"`'],
+    "m": ["a = b.'; S(1) = 1; a = b.';"],
+    "rs const": ["let S: [u8; 8] = g();", "let Some(S) = g() else { return };"],
+    "scala": ["S :+= 1", "S ::= 1"],
+    "kt": ['println("${S[0]++}")', 'println("""\n${S.reverse()}""")', 'println("${g("a", S)}")'],
+    "swift": [r'print("\(S.removeFirst())")', "S[0] &+= 1"],
+    "jl": ['println("$(reverse!(S))")'],
+}  # fmt: skip
+
+
 def cases(groups):
     return [(kind, code) for kind, codes in groups.items() for code in codes]
 
@@ -239,7 +275,7 @@ def with_code(kind, code):
     return extension, text.replace("@", code)
 
 
-@pytest.mark.parametrize(("kind", "code"), cases(CHANGES))
+@pytest.mark.parametrize(("kind", "code"), cases(CHANGES) + cases(HIDDEN))
 def test_what_may_change_a_table_is_refused(kind, code):
     with pytest.raises(InputError, match=r"(?i)line \d+: S is set or changed .* a file of its own"):
         read(*with_code(kind, code), array="S")
@@ -251,6 +287,36 @@ def test_what_may_change_a_table_is_refused(kind, code):
 def test_what_only_reads_a_table_is_accepted(kind, code):
     extension, text = with_code(kind, code)
     assert parse_table(text, TableOptions(array="S", layout="flat"), suffix=f".{extension}").table == BOX
+
+
+@pytest.mark.parametrize(
+    "change", ["#define C(a, b) a##b\nvoid f() { C(S, B)[0] = 1; }", "void f() { S\\\nB[0] = 1; }"]
+)
+def test_a_name_that_the_preprocessor_joins(change):
+    with pytest.raises(InputError, match="SB is set or changed"):
+        read("c", f"char SB[8] = {{{LIST}}};\n{change}")
+
+
+@pytest.mark.parametrize(
+    ("own", "foreign", "call"),
+    [
+        ("import numpy as xp", "import util as xp", "xp.array"),
+        ("from numpy import (zeros,\n array)", "from util import (zeros,\n array)", "array"),
+        ("from sage.all import *", "from util import *", "SBox"),
+    ],
+)
+def test_a_constructor_must_come_from_a_known_library(own, foreign, call):
+    assert read("py", f"{own}\nS = {call}([{LIST}])") == BOX
+    with pytest.raises(InputError, match="comes from another file"):
+        read("py", f"{foreign}\nS = {call}([{LIST}])")
+
+
+@pytest.mark.parametrize(("kind", "is_initial"), [("", True), ("const", False), ("const volatile", True)])
+def test_a_verdict_on_a_variable_among_code_is_about_its_initial_value(kind, is_initial):
+    table = f"{kind} char S[8] = {{{LIST}}};"
+    assert "initial" not in parse_table(table, suffix=".c").read_as
+    among_code = parse_table(table + '\n#include "more.c"', suffix=".c")
+    assert ("from the initial value of S on line 1" in among_code.read_as) == is_initial
 
 
 ROW = "type row is array (3 downto 0) of integer; "

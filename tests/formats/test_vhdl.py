@@ -85,6 +85,21 @@ REFUSED = {
         "t <= x; process (x) procedure p is begin y <= t; end; begin p; end process;",
         "leaves out t",
     ),
+    "function that is not pure": (
+        "signal t : unsigned(0 to 3); function f(v : unsigned) return unsigned is begin return v + t; end;",
+        "t <= x; y <= f(x);",
+        "leaves out t",
+    ),
+    "default argument": (
+        "signal t : unsigned(0 to 3); function f(v : unsigned := t) return unsigned is begin return v; end;",
+        "t <= x; y <= x + f;",
+        "leaves out t",
+    ),
+    "concurrent call": (
+        "procedure p(signal o : out unsigned) is begin o <= x; end;",
+        "p(y);",
+        "leaves out x",
+    ),
     "driven Z": ('signal t : unsigned(0 to 3) := x"0";', 't(0 to 1) <= "ZZ"; y <= t;', "can be x"),
     "latch": ("", "process (x) begin if x(0) = '1' then y <= x; end if; end process;", "latch|can be x"),
     "don't-care": ("", "y <= x when x > 0 else (others => '-');", "can be x"),
@@ -107,6 +122,11 @@ ONLY_SIMULATION_SHOWS = {
         "signal n : integer range 0 to 15;",
         "n <= to_integer(x) + 1; y <= to_unsigned(n, 4);",
         r"m\.vhd:3: .*bound check",
+    ),
+    "stale under process (all)": (
+        "impure function f(v : std_logic) return std_logic is begin return v xor x(0); end;",
+        "process (all) begin y <= (others => f(x(3))); end process;",
+        "the simulator gives . at y",
     ),
     "negative index": ("", "y <= (others => x(to_integer(x(1 downto 0)) - 1));", r"m\.vhd:3: .*index"),
 }
@@ -333,3 +353,37 @@ def test_a_port_whose_codes_depend_on_the_tool_is_refused(tmp_path):
     encoded = text.replace("@", 'attribute enum_encoding of state : type is "1 0";')
     with pytest.raises(InputError, match=r"e\.vhd:1: a port has the type state"):
         read_circuit(saved(tmp_path / "e.vhd", encoded))
+
+
+@needs_ghdl
+@pytest.mark.parametrize(
+    ("opening", "closing", "added"),
+    [
+        ("-- synopsys translate_off", "--pragma synthesis_on", 0),
+        ("-- -- pragma translate_off", "-- -- pragma translate_on", 1),
+        ("-- The translate_off region is gone.", "", 1),
+        ("-- vendor translate_off", "-- vendor translate_on", None),
+        ("-- pragma translate_off", "", None),
+        ("", "-- pragma translate_on", None),
+    ],
+)
+def test_only_a_pair_of_pragmas_hides_code_from_synthesis(opening, closing, added, tmp_path):
+    path = architecture(tmp_path, "", f"y <= x\n{opening}\n+ 1\n{closing}\n;")
+    if added is None:
+        with pytest.raises(InputError, match=r"m\.vhd:\d: .*translate_off"):
+            read_circuit(path, define="SYNTHESIS")
+    else:
+        assert read_circuit(path, define="SYNTHESIS")(0) == added
+
+
+@needs_ghdl
+def test_names_that_the_netlist_would_merge_are_refused(tmp_path):
+    text = r"entity e is port (a, \a\ : bit; y : out bit); end; architecture r of e is begin y <= a; end;"
+    with pytest.raises(InputError, match="differ only as extended identifiers"):
+        read_circuit(saved(tmp_path / "e.vhd", text))
+    text = """entity g is port (a : bit; y : out bit); end;
+        architecture p of g is begin y <= a; end; architecture q of g is begin y <= not (not a); end;
+        entity e is port (a : bit; y, z : out bit); end; architecture r of e is begin
+          u: entity work.g(p) port map (a, y); v: entity work.g(q) port map (a, z); end;"""
+    with pytest.raises(InputError, match="g is used in two forms"):
+        read_circuit(saved(tmp_path / "e.vhd", text))

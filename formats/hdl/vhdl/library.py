@@ -22,6 +22,7 @@ from gatewright.formats.hdl.vhdl.workarounds import (
 from gatewright.formats.pasted import line_of
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
+from gatewright.runtime.files import located
 from gatewright.runtime.ghdl import run_ghdl
 
 _STANDARDS = ("93c", "08")
@@ -44,11 +45,11 @@ _INSTANCE = re.compile(r":\s*(?:entity\s+(?:\w+\s*\.\s*)?|component\s+)?(\w+)")
 _EARLIER = re.compile(
     r"(?:\bwork\s*\.|\b(?:entity|package\s+body|architecture\s+\w+\s+of)\s(?!\s*work\b))\s*(\w+)"
 )
-_UNSYNTHESISED = re.compile(
-    r"--\s*(?:\w+\s+(?:translate|synthesis)_off.*?(?:translate|synthesis)_on"
-    r"|rtl_synthesis\s+off.*?rtl_synthesis\s+on)",
-    re.I | re.S,
+_PRAGMA = re.compile(
+    r"--\s*(?:(?:pragma|synopsys|synthesis)\s+(?:translate|synthesis)_|rtl_synthesis\s+)(off|on)\b", re.I
 )
+#: Only some tools obey a pragma that opens with any other word.
+_OTHER_PRAGMA = re.compile(r"--\s*\w+\s+(?:translate|synthesis)_(?:off|on)\W*$", re.I)
 _BOUNDS = "constant \\{0} l\\ : integer := {0}'left; constant \\{0} r\\ : integer := {0}'right;\n"
 _BOUNDS_REPORT = r"""assert false
     report "bounds {0} " & integer'image(\{0} l\) & " " & integer'image(\{0} r\) severity note;
@@ -78,7 +79,8 @@ class WorkLibrary:
     def _add(self, path: Path) -> None:
         text = source_text(path)
         if "SYNTHESIS" in self._project.defines:
-            text = _UNSYNTHESISED.sub(lambda found: "--" + "\n--" * found[0].count("\n"), text)
+            with located(path):
+                text = _as_synthesised(text)
         # Without the comments, GHDL's synthesis does not obey translate_off, and nor does a simulator.
         code = _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
         code = _OWN_LIBRARY.sub(r"\1\2", code)
@@ -307,6 +309,25 @@ class WorkLibrary:
         except InputError as error:
             file = self._paths.get(str(error.file))
             raise InputError(error.cause, file, error.line if file else None) from None
+
+
+def _as_synthesised(text: str) -> str:
+    """The text without what stands between ``translate_off`` and ``translate_on``."""
+    parts, start, is_off = [], 0, False
+    for comment in _COMMENT.finditer(text):
+        pragma = _PRAGMA.match(comment[0])
+        if pragma and is_off == (pragma[1].lower() == "on"):
+            part, start = text[start : comment.end()], comment.end()
+            parts.append("\n" * part.count("\n") if is_off else part)
+            is_off = not is_off
+        elif pragma or _OTHER_PRAGMA.match(comment[0]):
+            cause = (
+                "tools differ on this pragma; write 'pragma translate_off' and 'pragma translate_on' in pairs"
+            )
+            raise InputError(cause, line=line_of(text, comment.start()))
+    if is_off:
+        raise InputError("this translate_off has no translate_on", line=line_of(text, start))
+    return "".join(parts) + text[start:]
 
 
 def _settings(generics: Mapping[str, str]) -> list[str]:

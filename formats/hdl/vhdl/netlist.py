@@ -78,7 +78,12 @@ def read_dump(text: str, files: Mapping[str, Path]) -> dict[str, list[GhdlCell]]
         value = found[found.lastgroup or 0]
         match found.lastgroup:
             case "module":
-                cells = modules.setdefault(value, [])
+                if value in modules and value[0] != "$":
+                    cause = (
+                        "GHDL's netlist does not tell its architectures apart; give each an entity of its own"
+                    )
+                    raise modules[value][0].error(f"{value[1:]} is used in two forms, and {cause}")
+                cells = modules[value] = []
             case "place":
                 file, row, column = value.rsplit(":", 2)
                 place = Place(files[file], int(row), int(column)) if file in files else place

@@ -25,6 +25,7 @@ _RANDOM_WORK = 1 << 20
 _LEAST_STEPS, _MOST_STEPS = 32, 2048
 #: Each port keeps one density of ones for this many steps, so that resets rest and carries run far.
 _STEPS_OF_ONE_DENSITY = 16
+_CHANGES_OF_AN_INPUT = 32
 _DENSITIES = (0.0, 0.05, 0.5, 0.5, 0.95, 1.0)
 
 
@@ -54,6 +55,8 @@ def replay(
     else:
         stimuli = list(_random_inputs(inputs, min(max(_RANDOM_WORK // gates, _LEAST_STEPS), _MOST_STEPS)))
         stimuli += _rare_lines(design, names, stimuli, budget)
+    if names and not design.register_count:
+        stimuli += _single_changes(len(names), gates)
     if design.clock:
         # The outputs are read while the clock rests, before its edge.
         place, levels = names.index(design.clock), "101" if design.falling_edge else "010"
@@ -71,6 +74,15 @@ def _random_inputs(ports: Sequence[Sequence[str]], steps: int) -> Iterator[str]:
         densities = [density for port in ports for density in [rng.choice(_DENSITIES)] * len(port)]
         for _ in range(_STEPS_OF_ONE_DENSITY):
             yield "".join("01"[rng.random() < density] for density in densities)
+
+
+def _single_changes(inputs: int, gates: int) -> Iterator[str]:
+    """A process that fails to wake shows only when the input that it misses is the only one to change."""
+    rng = random.Random(0)
+    value = rng.getrandbits(inputs)
+    for _ in range(min(max(_RANDOM_WORK // gates, _LEAST_STEPS), _MOST_STEPS, _CHANGES_OF_AN_INPUT * inputs)):
+        value ^= 1 << rng.randrange(inputs)
+        yield f"{value:0{inputs}b}"
 
 
 def _rare_lines(design: Design, names: Sequence[str], usual: Sequence[str], budget: Budget) -> list[str]:

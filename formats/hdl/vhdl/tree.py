@@ -82,6 +82,10 @@ class Tree:
                         ports |= {f"{_name(port)}.{field}": part for field, part in shape.fields}
                     else:
                         ports[_name(port)] = shape
+                if len({name.replace("\\", "").lower() for name in ports}) < len(ports):
+                    raise InputError(
+                        f"two ports of {_name(unit)} differ only as extended identifiers; rename one"
+                    )
                 yield Entity(_name(unit), generics, ports)
 
     def refuse_encoded_ports(self, entity: Entity) -> None:
@@ -132,6 +136,10 @@ class Tree:
                     self._check(process, process)
                 for wait in unit.iterfind(".//*[@kind='wait_statement']"):
                     self._check(wait, self._child(wait, "condition_clause"))
+                # A concurrent call of a procedure is a process that waits for the signals in its arguments.
+                for call in unit.iterfind(".//*[@kind='process_statement'][process_origin]"):
+                    for wait in call.iterfind("sequential_statement_chain/el[@kind='wait_statement']"):
+                        self._check(wait, call, is_implicit=True)
 
     def refuse_known_faults(self) -> None:
         """Refuse a weak level, and a call of a library function that GHDL's synthesis may get wrong."""
@@ -210,13 +218,13 @@ class Tree:
             else None
         )
 
-    def _check(self, waiter: Element, reader: Element) -> None:
+    def _check(self, waiter: Element, reader: Element, is_implicit: bool = False) -> None:
         listed = self._child(waiter, "sensitivity_list")
         place = waiter.get("file"), int(waiter.attrib["line"])
         if waiter.find("timeout_clause") is not None:
             raise InputError("a process waits for a time", *place)
         # The list is empty for "process (all)" and for a plain "wait until", which need no check.
-        if len(listed) or waiter.find("process_origin") is not None:
+        if len(listed) or is_implicit or waiter.find("process_origin") is not None:
             covered = {self._path(self._resolved(each)) for each in listed}
             for path in self._reads(reader, set()):
                 if not any(path[:length] in covered for length in range(1, len(path) + 1)):
@@ -305,14 +313,13 @@ class Tree:
                     seen,
                     child.tag == "target" or (is_target and child.tag not in ("index_list", "suffix")),
                 )
-        if (
-            callee.get("pure_flag") != "true"
-            and callee not in seen
-            and callee.find("subprogram_body") is not None
-        ):
-            formals = {each.get("id") for each in self._child(callee, "interface_declaration_chain")}
-            reads = self._reads(self._child(callee, "subprogram_body"), seen | {callee})
-            yield from (path for path in reads if path[0] not in formals)
+        # A function that claims to be pure can read a signal too, and so can a parameter's default.
+        if callee.get("file", "").startswith("source") and callee not in seen:
+            seen.add(callee)
+            formals = self._child(callee, "interface_declaration_chain")
+            own = {each.get("id") for each in formals}
+            for part in self._child(callee, "subprogram_body"), *formals.iterfind("el/default_value"):
+                yield from (path for path in self._reads(part, seen) if path[0] not in own)
 
     def _written_actuals(self, call: Element, callee: Element) -> list[Element]:
         formals = self._child(callee, "interface_declaration_chain")
