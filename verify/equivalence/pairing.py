@@ -357,6 +357,7 @@ class _Connector:
             self._refuse_parted(names, partners, kind)
             # VHDL ignores letter case, and so may whoever wrote the second file.
             self._refuse_parted([*map(str.lower, names)], [*map(str.lower, partners)], kind)
+            _refuse_fields_against_bits(names, partners)
         meetings = [(our_ports.names[a], their_ports.names[b]) for a, b in zip(ours, theirs)]
         require_same_parameters([(side.design, side.label) for side in (design, reference)], meetings, kind)
         return list(zip(ours, theirs))
@@ -372,12 +373,6 @@ class _Connector:
                 raise InputError(
                     f"some {kind} differ in name, but by position {name} of {design.label} would meet "
                     f"{partner} of {reference.label}, which has a {name} too; connect them with --port"
-                )
-        for one, other in (names, partners), (partners, names):
-            records = {name.partition(".")[0] for name in one if "." in name}
-            for port in sorted(records.intersection(map(family_of, other))) if records else ():
-                raise InputError(
-                    f"{port} has fields in one operand and is a vector in the other; connect them with --port"
                 )
 
     def _run(
@@ -408,6 +403,18 @@ class _Connector:
         state = _shared_state(side.design, reference) if reference else None
         state = state or [next(self._fresh) for _ in range(side.design.register_count)]
         return DesignRun(side.design, state, frames, -1 if side.reset else 0, taps)
+
+
+def _refuse_fields_against_bits(names: list[str], partners: list[str]) -> None:
+    """A record of VHDL has its first field lowest, and a flattened struct its last."""
+    for one, other in (names, partners), (partners, names):
+        records = {name.partition(".")[0].lower() for name in one if "." in name}
+        for port in (
+            sorted(records.intersection(family_of(name.lower()) for name in other)) if records else ()
+        ):
+            raise InputError(
+                f"{port} has fields in one operand and is a vector in the other; connect them with --port"
+            )
 
 
 def _common_vectors(first: frozenset[str], second: frozenset[str]) -> frozenset[str]:
