@@ -83,6 +83,12 @@ class LlvmModule:
         #: The functions and variables that give way to one of the same name in another file.
         self.weak = {name for kind, name, *_ in definitions if re.search(r"\bweak\b", kind)}
         self.weak |= {name for name, rest in self.variables.items() if rest.startswith("weak")}
+        #: The names that an alias or some assembly text may define, which is not followed.
+        self.redirected = {
+            name for name, rest in self.variables.items() if re.match(r"[\w ]*\b(?:alias|ifunc) ", rest)
+        }
+        for assembly in re.findall(r"^module asm.*(?:\n +\".*)*", text, re.MULTILINE):
+            self.redirected |= {f"@{word}" for word in re.findall(r"\w+", re.sub(r"\\\w\w", " ", assembly))}
         self.function = cache(self._function)
         self.named_type = cache(lambda name: Tokens(self._types[name], self).type())
 

@@ -56,6 +56,11 @@ def read_program(path: FilePath, options: FileOptions) -> WordProgram:
             raise InputError(
                 f"{name} is weak here, and a source overrides it; give that source as the operand"
             )
+        redirected = {symbol for each in modules for symbol in each.redirected}
+        for weak in sorted(
+            symbol for each in modules for symbol in (each.weak - each.redirected) & redirected
+        ):
+            raise InputError(f"{weak[1:]} is weak, and an alias may override it; define it only once")
         printed = run_clang(
             path,
             ("-fsyntax-only", "-Xclang", "-ast-print", "-Xclang", f"-ast-dump-filter={name}"),

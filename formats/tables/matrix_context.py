@@ -97,3 +97,12 @@ def _sage_field(call: str) -> Field | None:
         stated = parse_field(found["modulus"].replace("**", "^"))
         return stated if stated.size == size else None
     return parse_field(_CONWAY[size]) if size in _CONWAY else None
+
+
+def require_named_field(text: str, field: Field) -> None:
+    """Refuse a field if the titles and comments name polynomials, and none is its own."""
+    named = list(re.finditer(r"(?i)(?:poly(?:nomial)?|modulus)[ :=]++(0x[\da-f]++)", text))
+    # The top term is often left out.
+    if named and all(int(each[1], 16) | 1 << field.degree != field.modulus for each in named):
+        cause = f"this names the polynomial {named[0][1][:40]}, but the field has {field.modulus:#x}"
+        raise InputError(cause, line=line_of(text, named[0].start()))

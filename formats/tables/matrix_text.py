@@ -10,7 +10,12 @@ from gatewright.formats.pasted import line_of
 from gatewright.formats.tables.cells import POLYNOMIAL, Grid, GridCell
 from gatewright.formats.tables.grid import cells_of, is_title, without_markup
 from gatewright.formats.tables.labels import refuse_other_base
-from gatewright.formats.tables.matrix_context import require_plain_formula, require_root, require_whole_rows
+from gatewright.formats.tables.matrix_context import (
+    require_named_field,
+    require_plain_formula,
+    require_root,
+    require_whole_rows,
+)
 from gatewright.formats.tables.source import find_grid
 from gatewright.formats.tables.tokens import LANGUAGES
 from gatewright.model.algebra.field import Field, parse_field
@@ -33,7 +38,7 @@ def parse_matrix(text: str, field: Field | None = None, suffix: str = "", array:
     """The matrix in a text, over ``field`` or the field that a ``poly`` line names, or else over GF(2)."""
     if _is_oversized(text):
         raise InputError(f"holds more entries than the limit of {MAX_SIZE} rows and columns allows")
-    shape = None
+    shape, whole = None, text
     require_plain_formula(text, suffix)
     if _has_heading(text, suffix):
         text = without_markup(text)
@@ -53,6 +58,8 @@ def parse_matrix(text: str, field: Field | None = None, suffix: str = "", array:
         raise InputError(f"{grid.open_order}, so the order of its rows is open", line=rows[0][0].line)
     if rows and not shape:
         require_whole_rows(text, suffix, grid, rows)
+    if field:
+        require_named_field(whole, field)
     if rows and field and grid.is_code:
         require_root(text, suffix, rows, field)
     if field and not grid.base and _base_of(cells := [cell for row in rows for cell in row]) == 10:

@@ -967,3 +967,24 @@ def test_a_condition_goes_on_in_the_next_line(gap):
     assert load_sbox(written("s.inc", text.replace("@", gap))).table == (2, 0, 3, 1)
     with pytest.raises(InputError, match="set or changed"):
         load_sbox(written("s.inc", text.replace("@", f"{gap} && 0")))
+
+
+@pytest.mark.parametrize(
+    "override", ['int g(int) __attribute__((alias("h")));', '__asm__(".global g\\n.set g, h");']
+)
+def test_a_weak_function_that_an_alias_overrides_is_refused(override):
+    main = written("w.c", "__attribute__((weak)) int g(int a) { return a; } int f(int a) { return g(a); }")
+    source = "int h(int a) { return ~a; }\n"
+    assert read_circuit(main, function="f", sources=written("s.c", source)).input_count
+    with pytest.raises(InputError, match="g is weak, and an alias may override it"):
+        read_circuit(main, function="f", sources=written("s.c", source + override))
+
+
+@pytest.mark.parametrize("title", ["MDS with irreducible polynomial @", "# poly = @"])
+def test_a_title_that_names_another_field_is_not_skipped(title):
+    for own in "0x11b", "0x1B":
+        assert (
+            load_matrix(written("m.txt", title.replace("@", own) + "\n2 3\n3 2\n"), poly=0x11B).inputs == 16
+        )
+    with pytest.raises(InputError, match="names the polynomial 0x11d"):
+        load_matrix(written("m.txt", title.replace("@", "0x11d") + "\n2 3\n3 2\n"), poly=0x11B)

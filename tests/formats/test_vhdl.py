@@ -100,6 +100,12 @@ REFUSED = {
         "p(y);",
         "leaves out x",
     ),
+    "shared variable": (
+        "shared variable v : unsigned(3 downto 0);",
+        "process (x) begin v := x; y <= v; end process;",
+        "shared variable v",
+    ),
+    "postponed": ("", "postponed process (x) begin y <= x after 1 ns; end process;", "postponed process"),
     "driven Z": ('signal t : unsigned(0 to 3) := x"0";', 't(0 to 1) <= "ZZ"; y <= t;', "can be x"),
     "latch": ("", "process (x) begin if x(0) = '1' then y <= x; end if; end process;", "latch|can be x"),
     "don't-care": ("", "y <= x when x > 0 else (others => '-');", "can be x"),
@@ -387,3 +393,13 @@ def test_names_that_the_netlist_would_merge_are_refused(tmp_path):
           u: entity work.g(p) port map (a, y); v: entity work.g(q) port map (a, z); end;"""
     with pytest.raises(InputError, match="g is used in two forms"):
         read_circuit(saved(tmp_path / "e.vhd", text))
+
+
+@needs_ghdl
+def test_each_unit_compares_by_its_own_packages(tmp_path):
+    text = """library ieee; use ieee.std_logic_1164.all; use ieee.std_logic_@signed.all;
+        entity @e is port (x : std_logic_vector(23 downto 0); y : out std_logic); end;
+        architecture r of @e is begin y <= '1' when x = -3329 else '0'; end;
+    """
+    path = saved(tmp_path / "e.vhd", text.replace("@", "un") + text.replace("@", ""))
+    assert read_circuit(path, top="e")(-3329 % (1 << 24)) == 1

@@ -3,6 +3,7 @@
 import random
 import shutil
 import subprocess
+from contextlib import nullcontext
 
 import pytest
 
@@ -113,3 +114,36 @@ def test_a_race_that_no_random_run_reaches(clock, tmp_path):
         read_design(path)
     path.write_text(text.replace("@", "early"))
     assert read_design(path).register_count == 40
+
+
+def test_a_procedure_delays_the_signal_that_it_is_given(tmp_path):
+    text = shift_register([[], ["delay({0}, {1});"], [HOPS[0]] * 2]).replace(
+        "of shift is",
+        "of shift is procedure delay(signal i : std_logic; signal o : out std_logic) is "
+        "begin o <= i after 1 ns; end;",
+    )
+    assert compare(text, tmp_path)
+    assert not compare(text.replace(" after 1 ns", ""), tmp_path)
+
+
+LATE = f"""{CONTEXT}entity late is port (c, d : std_logic; q : out std_logic := '0'); end;
+architecture r of late is signal inner : std_logic; begin inner <= c; q <= d when rising_edge(inner); end;"""
+
+
+@pytest.mark.parametrize(
+    ("instances", "races"),
+    [
+        ("flop a(clk, d, m); flop b(clk, m, q);", False),
+        ("flop a(clk, d, m); late b(clk, m, q);", True),
+        ("flop a(clk, d, m); copy u(clk, c); flop b(c, m, q);", True),
+        ("flop a(c, d, m); copy u(clk, c); flop b(c, m, q);", False),
+        ("copy u(d, m); late b(clk, m, q);", False),
+    ],
+)
+def test_entities_under_verilog(instances, races, tmp_path):
+    (parts := tmp_path / "parts.vhd").write_text(PARTS + LATE)
+    (top := tmp_path / "top.v").write_text(
+        f"module top(input clk, d, output q); wire m, c; {instances} endmodule"
+    )
+    with pytest.raises(InputError, match="races with the data") if races else nullcontext():
+        assert read_design(top, sources=parts).clock == "clk"

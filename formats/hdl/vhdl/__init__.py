@@ -116,7 +116,7 @@ def _simulated(
 ) -> int:
     """Replay a reading on the simulator, and give the index of the evidence that this yields."""
     if design.register_count:
-        library.refuse_races(entity, generics)
+        library.timing(entity, generics).refuse_races()
     try:
         evidence = 1 + replay(
             design, module.ports, partial(library.simulate, entity, generics, module.ports), budget

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from gatewright.formats.hdl.vhdl.tree import ArrayShape, Entity, RecordShape, Scalar, Shape
+from gatewright.formats.hdl.vhdl.workarounds import CONTEXT_CLAUSES
 
 ARCHITECTURE = "gatewright_bench"
 STIMULI = "stimuli.txt"
@@ -87,8 +88,7 @@ def with_bench(
         rf"\tested\ : entity work.{entity.name} {f'generic map ({generics})' * bool(generics)} "
         f"port map ({ports}); {process} end; "
     )
-    context = r"(?:\b(?:library|use|context)\s+\w[.,\s\w]*;\s*)*"
-    first = rf"(?i){context}\barchitecture\s+\w+\s+of\s+{entity.name}\s+is\b"
+    first = rf"(?i){CONTEXT_CLAUSES}\barchitecture\s+\w+\s+of\s+{entity.name}\s+is\b"
     return re.sub(first, lambda found: bench.replace("\n", " ") + found[0], code, count=1)
 
 

@@ -76,6 +76,7 @@ class Translator:
             net: f"\\{ports[pin].name} "
             for pin, net in self._boundary.outputs.items()
             if net.width and (ports[pin].left, ports[pin].right) == (net.width - 1, 0)
+            if not ports[pin].is_delayed
         }
         self._declared = set(self._names)
         for cell in self._cells:
@@ -184,10 +185,11 @@ class Translator:
 
     def _port_assignments(self) -> Iterator[str]:
         for pin, port in self._ports.items():
+            assign = "assign #1" if port.is_delayed else "assign"
             if port.direction == "output":
-                yield f"assign \\{port.name} = {self._bits(self._boundary.inputs[pin])};"
+                yield f"{assign} \\{port.name} = {self._bits(self._boundary.inputs[pin])};"
             elif (net := self._boundary.outputs[pin]) not in self._declared:
-                yield f"assign {self._name(net)} = \\{port.name} ;"
+                yield f"{assign} {self._name(net)} = \\{port.name} ;"
 
     def _gate(self, cell: GhdlCell, target: str, width: int) -> str:
         if cell.kind in REGISTERS:

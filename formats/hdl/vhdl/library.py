@@ -7,11 +7,12 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from gatewright.formats.hdl.project import Project, choose_top, source_text
-from gatewright.formats.hdl.vhdl import bench
+from gatewright.formats.hdl.vhdl import bench, refusals
 from gatewright.formats.hdl.vhdl.cells import Translator
 from gatewright.formats.hdl.vhdl.modules import Module, Port, plain_ports
-from gatewright.formats.hdl.vhdl.netlist import GhdlCell, Place, read_dump, without_spent_edges
+from gatewright.formats.hdl.vhdl.netlist import REGISTERS, GhdlCell, Place, read_dump, without_spent_edges
 from gatewright.formats.hdl.vhdl.races import Timing
+from gatewright.formats.hdl.vhdl.sensitivity import require_full_sensitivity
 from gatewright.formats.hdl.vhdl.tree import Entity, Tree, is_vector
 from gatewright.formats.hdl.vhdl.workarounds import (
     BIT_PACKAGE,
@@ -61,6 +62,7 @@ class WorkLibrary:
 
     def __init__(self, project: Project, folder: Path, budget: Budget, main_is_vhdl: bool = False) -> None:
         self._project, self._folder, self._budget = project, folder, budget
+        self._is_under_verilog = not main_is_vhdl
         self._paths: dict[str, Path] = {}
         self._code: dict[Path, str] = {}
         #: Each file without its comments, and with none of the rewriting that synthesis needs.
@@ -178,6 +180,9 @@ class WorkLibrary:
         spellings: Mapping[str, str] | None = None,
     ) -> Module:
         """An analysed entity as a Verilog module. ``spellings`` changes the letter case of its ports."""
+        with self._original_files():
+            refusals.refuse_encoded_ports(self._tree, entity)
+            refusals.refuse_order_of_processes(self._tree)
         modules = self._netlist(entity, generics, self._project.keep_unused)
         slices = {(self._paths.get(copy), *position) for copy, *position in self._tree.slices()}
         for cells in modules.values():
@@ -188,13 +193,11 @@ class WorkLibrary:
                     raise cell.error(
                         "GHDL can misread a slice whose bounds vary; use an array, a case or a shift"
                     )
-        with self._original_files():
-            self._tree.refuse_encoded_ports(entity)
         # GHDL names a module after its entity, and appends the values of the generics.
         for known in self.entities:
             if any(f"{module.lower()}_".startswith(f"\\{known}_") for module in modules):
                 with self._original_files():
-                    self._tree.require_full_sensitivity(known)
+                    require_full_sensitivity(self._tree, known)
         (_, top), *rest = modules.items()
         parts = [
             self._module(f"{name}.{module[1:]}", cells, plain_ports(cells), name) for module, cells in rest
@@ -203,17 +206,23 @@ class WorkLibrary:
             pin: port._replace(name=(spellings or {}).get(pin.lower(), pin))
             for pin, port in self._declared_ports(entity, top, _settings(generics)).items()
         }
+        # The Verilog reader then refuses a clock that only some registers get through such a port.
+        delayed = ["output"] * self._is_under_verilog
+        has_registers = any(cell.kind in REGISTERS for cells in modules.values() for cell in cells)
+        if self._is_under_verilog and has_registers and self.timing(entity, generics).has_late_clock:
+            delayed.append("input")
+        ports = {pin: port._replace(is_delayed=port.direction in delayed) for pin, port in ports.items()}
         module = self._module(name, top, ports, name)
         return module._replace(parts="".join(part.text() for part in parts))
 
-    def refuse_races(self, entity: Entity, generics: Mapping[str, str]) -> None:
-        """Refuse an analysed entity whose clock reaches a register only after the new data does."""
+    def timing(self, entity: Entity, generics: Mapping[str, str]) -> Timing:
+        """When the clock and the data reach each register of an analysed entity."""
         signals = {
             Place(self._paths[copy], line, column): delays
             for (copy, line, column), delays in self._tree.signals().items()
             if copy in self._paths
         }
-        Timing(self._netlist(entity, generics, keep_unused=True), signals, self._latches).refuse_races()
+        return Timing(self._netlist(entity, generics, keep_unused=True), signals, self._latches)
 
     def _netlist(
         self, entity: Entity, generics: Mapping[str, str], keep_unused: bool
@@ -227,7 +236,7 @@ class WorkLibrary:
     def refuse_known_faults(self) -> None:
         """Refuse analysed code that GHDL may synthesise wrongly. Only a run on all inputs can clear it."""
         with self._original_files():
-            self._tree.refuse_known_faults()
+            refusals.refuse_known_faults(self._tree)
 
     def simulate(
         self,

@@ -17,6 +17,8 @@ class Port(NamedTuple):
     left: int | str
     right: int | str
     is_vector: bool
+    #: A value takes at least a delta cycle to pass between it and the logic.
+    is_delayed: bool = False
 
     def bit_names(self) -> list[str]:
         """The names of the bits, from the right."""

@@ -51,15 +51,21 @@ class Timing:
         self._boundaries = {cells[0] for cells in modules.values()}
         self._sources = cache(self._find_sources)
         self._route = cache(self._find_route)
+        #: What the registers and latches load, by the route of their clock.
+        self._loaded: dict[_Route, list[_Bit]] = {}
+        for instances, cell in self._stores((), next(iter(modules.values()))):
+            _, *data = filter(None, cell.inputs.values())
+            self._loaded.setdefault(self._clock_of(instances, cell), []).extend(_bits(instances, data))
+
+    @property
+    def has_late_clock(self) -> bool:
+        """Whether some register gets its clock later than the port does."""
+        return any(route.possible for route in self._loaded)
 
     def refuse_races(self) -> None:
         """Raise `InputError` if a new value can reach a register no later than the edge that made it."""
-        inputs: dict[_Route, list[_Bit]] = {}
-        for instances, cell in self._stores((), next(iter(self._modules.values()))):
-            _, *data = filter(None, cell.inputs.values())
-            inputs.setdefault(self._clock_of(instances, cell), []).extend(_bits(instances, data))
-        if len({route.possible for route in inputs}) > 1:
-            for route, bits in inputs.items():
+        if len({route.possible for route in self._loaded}) > 1:
+            for route, bits in self._loaded.items():
                 self._check(route, bits)
 
     def _check(self, route: _Route, inputs: Sequence[_Bit]) -> None:
@@ -101,7 +107,11 @@ class Timing:
     def _find_route(self, clock: _Bit) -> _Route:
         cone = reachable([clock], self._sources)
         ports = [bit for bit in cone if not bit.instances and self._drivers[bit.net] in self._boundaries]
-        tree = reachable(ports, lambda bit: [each for each in cone if bit in self._sources(each)])
+        readers: dict[_Bit, list[_Bit]] = {}
+        for bit in cone:
+            for source in self._sources(bit):
+                readers.setdefault(source, []).append(bit)
+        tree = reachable(ports, lambda bit: readers.get(bit, ()))
         assigned = frozenset(filter(self._is_assigned, tree))
         forks = any(len(tree.intersection(self._sources(bit))) > 1 for bit in tree)
         return _Route(frozenset() if forks else assigned, assigned | set(filter(self._is_computed, tree)))

@@ -49,6 +49,11 @@ _VARIABLE = re.compile(
     re.IGNORECASE,
 )
 _BODY = re.compile(r"\b(?:package\s+body|architecture\s+\w+\s+of)\s+(\w+)\s+is\b", re.IGNORECASE)
+CONTEXT_CLAUSES = r"(?:\b(?:library|use|context)\s+\w[.,\s\w]*;\s*)*"
+_UNIT = re.compile(
+    CONTEXT_CLAUSES
+    + r"\b(?:(?P<body>package\s+body|architecture\s+\w+\s+of)|entity|package)\s+(?P<name>\w+)\s+is\b"
+)
 
 
 def _comparisons(package: str, vector: str, number: str, is_signed: bool = False) -> str:
@@ -73,12 +78,24 @@ def _comparisons(package: str, vector: str, number: str, is_signed: bool = False
     )
 
 
-def _arithmetic(code: str) -> str:
-    """The functions that GHDL gets wrong, of the packages that some code may use."""
-    # A body whose declaration is in another file may inherit numeric_std from there.
-    declared = re.findall(r"\b(?:entity|package)\s+(\w+)\s+is\b", code)
+def _units(code: str) -> list[tuple[int, str, bool, str]]:
+    """For each design unit: its end, its name, whether it is a body, and its text from its context on."""
+    headers = list(_UNIT.finditer(code))
+    ends = [*(header.start() for header in headers[1:]), len(code)]
+    return [
+        (end, header["name"], bool(header["body"]), code[header.start() : end])
+        for header, end in zip(headers, ends)
+    ]
+
+
+def _arithmetic(code: str, is_whole: bool) -> str:
+    """The functions that GHDL gets wrong, of the packages that a body may use.
+
+    ``code`` has the body and its declaration, unless that is in another file and so ``is_whole`` is false.
+    """
     functions = ""
-    if re.search(r"numeric_std|\bcontext\b", code) or set(_BODY.findall(code)) - set(declared):
+    is_open = not is_whole or bool(re.search(r"\bcontext\b", code))
+    if is_open or "numeric_std" in code:
         functions += _RESIZE
         for kind, number in ("unsigned", "natural"), ("signed", "integer"):
             vector = f"ieee.numeric_std.{kind}"
@@ -89,12 +106,13 @@ def _arithmetic(code: str) -> str:
                 f"""return ieee.numeric_std."*"(v, ieee.numeric_std.to_{kind}(n, v'length)); end;"""
                 for parameters in (f"v : {vector}; n : {number}", f"n : {number}; v : {vector}")
             )
-    for package, vector in [
-        ("std_logic_unsigned", "ieee.std_logic_1164.std_logic_vector"),
-        ("std_logic_arith", "ieee.std_logic_arith.unsigned"),
-    ]:
-        if f"ieee.{package}.all" in code:
-            functions += _comparisons(package, vector, "integer")
+    if "ieee.std_logic_arith.all" in code:
+        functions += _comparisons("std_logic_arith", "ieee.std_logic_arith.unsigned", "integer")
+    # These packages compare the same types in different ways, and a function here would hide them all.
+    if len(set(re.findall(r"\b(?:std_logic_(?:un)?signed|numeric_std_unsigned)\b", code))) > 1:
+        return functions
+    if "ieee.std_logic_unsigned.all" in code:
+        functions += _comparisons("std_logic_unsigned", "ieee.std_logic_1164.std_logic_vector", "integer")
     if "ieee.numeric_std_unsigned.all" in code:
         functions += _comparisons("numeric_std_unsigned", "ieee.std_logic_1164.std_ulogic_vector", "natural")
     return functions
@@ -106,8 +124,15 @@ def with_operators(text: str) -> str:
     if "bit_vector" in code:
         unit = r"(?im)(?:^|(?<=;))(?=[ \t]*(?:entity|package)\s+\w+\s+is\b(?!\s*new\b))"
         text = re.sub(unit, "use work.gatewright_bits.all; ", text)
-    if arithmetic := _arithmetic(code):
-        text = _BODY.sub(lambda header: f"library ieee; {header[0]} {arithmetic}", text)
+    units = _units(text.lower())
+    declarations = {name: unit for _, name, is_body, unit in units if not is_body}
+
+    def with_arithmetic(header: re.Match[str]) -> str:
+        name, unit = next((name, unit) for end, name, _, unit in units if end > header.start())
+        arithmetic = _arithmetic(declarations.get(name, "") + unit, name in declarations)
+        return f"library ieee; {header[0]} {arithmetic}" if arithmetic else header[0]
+
+    text = _BODY.sub(with_arithmetic, text)
     functions = "".join(
         f' function "{name}"(l, r : std_ulogic) return ux01 is begin return not (l {plain} r); end;'
         for name, plain in _INVERTED.items()
