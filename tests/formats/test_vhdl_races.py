@@ -137,6 +137,9 @@ architecture r of late is signal inner : std_logic; begin inner <= c; q <= d whe
         ("flop a(clk, d, m); late b(clk, m, q);", True),
         ("flop a(clk, d, m); copy u(clk, c); flop b(c, m, q);", True),
         ("flop a(c, d, m); copy u(clk, c); flop b(c, m, q);", False),
+        ("flop a(clk, d, m); copy u(m, c); late b(clk, c, q);", False),
+        ("reg r; always @(posedge clk) r <= d; late b(clk, r, q);", True),
+        ("late a(clk, d, m); flop b(clk, m, q);", False),
         ("copy u(d, m); late b(clk, m, q);", False),
     ],
 )

@@ -82,6 +82,11 @@ class Sources:
         file = path or self._manager.getFileName(location)
         return None if path == self._project.main else str(file), self._manager.getLineNumber(location)
 
+    def is_translated(self, location: SourceLocation) -> bool:
+        """Whether it is in the Verilog that stands for VHDL."""
+        path = self._buffers.get(location.buffer.id)
+        return path is not None and path.name == TRANSLATION
+
     def _is_old(self, path: Path) -> bool:
         return self._old_keywords and path.suffix.lower() not in _SYSTEM_VERILOG
 

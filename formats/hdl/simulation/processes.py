@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from functools import cache
+from typing import NamedTuple, cast
 
 from pyslang import ast
 
@@ -17,6 +18,7 @@ from gatewright.formats.hdl.simulation.signals import (
     written,
 )
 from gatewright.formats.hdl.simulation.statements import Interpreter
+from gatewright.formats.hdl.skew import Lag, Paths, Route
 from gatewright.model.circuit.cones import reachable
 from gatewright.model.circuit.gates import Op
 from gatewright.model.circuit.netlist import Net
@@ -56,6 +58,8 @@ class Processes:
         self._sampled: list[tuple[Node, int, int]] = []
         #: The block of each net that is assigned with a delay, or with ``<=`` and no clock.
         self._deferred: dict[int, Node] = {}
+        #: The delta cycles at each port of a VHDL entity, with the assignment that states them.
+        self._lags: dict[Net, tuple[Lag, Node]] = {}
         self._loads: list[tuple[Node, int, int]] = []
         #: The most rounds that the loops of any one block make.
         self.rounds = 0
@@ -79,7 +83,10 @@ class Processes:
         if run.has_side_effects:
             raise UnsupportedError("wire {} is set by a function, as a side effect of an assignment", owner)
         self._signals.drive(writes, list(writes.values()), owner)
-        if getattr(owner, "delay", None):
+        if (delay := getattr(owner, "delay", None)) and self._signals.sources.is_translated(owner.location):
+            lag = Lag(int(delay.expr1.value), int(delay.expr2.value))
+            self._lags |= dict.fromkeys(writes, (lag, owner))
+        elif delay:
             self._deferred |= dict.fromkeys(writes, owner)
         if run.has_called:
             unheard = {
@@ -141,6 +148,7 @@ class Processes:
         if not signals.sources.as_synthesised:
             self._check_races()
             self._check_clocks()
+            self._check_entities()
             for block, net, value in self._loads:
                 if any(n in netlist.inputs or n in signals.draft.clocks for n in netlist.reach([value])):
                     signals.spoil([net], _LOAD, block)
@@ -264,13 +272,29 @@ class Processes:
             self._drivers[stand_in] = Op.COPY, (held.get(net, net),)
             self._sampled.append((block, stand_in, net))
 
+    def _sources(self, net: Net) -> Sequence[Net]:
+        draft = self._signals.draft
+        return () if net in draft.latches or draft.is_leaf(net) else self._drivers[net][1]
+
+    def _check_entities(self) -> None:
+        """Count the delta cycles between the registers of VHDL entities, and those around them."""
+        draft, loaded = self._signals.draft, dict[Route[Net], list[Net]]()
+
+        def lag(net: Net) -> Lag:
+            return self._lags[net][0] if net in self._lags else Lag(least=net in draft.clocks)
+
+        paths = Paths(self._sources, lag, draft.netlist.inputs.__contains__)
+        route = cache(paths.route)
+        routes = {net: route(pin) for net, (pin, _) in draft.clocks.items()} if self._lags else {}
+        for register, own in routes.items():
+            loaded.setdefault(own, []).extend(self._drivers[register][1])
+        for net in {net for later, _ in paths.races(loaded, routes.get) for net in later}:
+            cause = "the clock {} is late for only some registers, so it races with the data"
+            self._signals.spoil([cast(int, net)], cause, self._lags[net][1])
+
     def _check_clocks(self) -> None:
         """A clock that is late for only some registers finds the others already changed."""
-        draft = self._signals.draft
-
-        def sources(net: Net) -> Sequence[Net]:
-            return () if net in draft.latches or draft.is_leaf(net) else self._drivers[net][1]
-
+        draft, sources = self._signals.draft, self._sources
         pins = {pin for pin, _ in draft.clocks.values()} if self._deferred else set()
         paths = [reachable([pin], sources) for pin in pins]
         tree = set().union(*paths)

@@ -54,6 +54,8 @@ def read_vhdl(path: FilePath, options: ReadOptions) -> Design:
         }
         module = library.synthesise(entity, given, top)
         design = _read_module(module, project.keep_unused, budget)
+        if design.register_count:
+            library.timing(entity, given).refuse_races()
         evidence = _simulated(library, entity, given, module, design, limited)
     notes = [_EVIDENCE[evidence], *library.notes, *filter(None, [design.read_as])]
     arrays = frozenset(
@@ -115,8 +117,6 @@ def _simulated(
     budget: Budget,
 ) -> int:
     """Replay a reading on the simulator, and give the index of the evidence that this yields."""
-    if design.register_count:
-        library.timing(entity, generics).refuse_races()
     try:
         evidence = 1 + replay(
             design, module.ports, partial(library.simulate, entity, generics, module.ports), budget

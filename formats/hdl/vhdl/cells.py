@@ -76,7 +76,7 @@ class Translator:
             net: f"\\{ports[pin].name} "
             for pin, net in self._boundary.outputs.items()
             if net.width and (ports[pin].left, ports[pin].right) == (net.width - 1, 0)
-            if not ports[pin].is_delayed
+            if not any(ports[pin].lag)
         }
         self._declared = set(self._names)
         for cell in self._cells:
@@ -185,7 +185,7 @@ class Translator:
 
     def _port_assignments(self) -> Iterator[str]:
         for pin, port in self._ports.items():
-            assign = "assign #1" if port.is_delayed else "assign"
+            assign = f"assign #({port.lag.least}, {port.lag.most})" if any(port.lag) else "assign"
             if port.direction == "output":
                 yield f"{assign} \\{port.name} = {self._bits(self._boundary.inputs[pin])};"
             elif (net := self._boundary.outputs[pin]) not in self._declared:

@@ -10,9 +10,9 @@ from gatewright.formats.hdl.project import Project, choose_top, source_text
 from gatewright.formats.hdl.vhdl import bench, refusals
 from gatewright.formats.hdl.vhdl.cells import Translator
 from gatewright.formats.hdl.vhdl.modules import Module, Port, plain_ports
-from gatewright.formats.hdl.vhdl.netlist import REGISTERS, GhdlCell, Place, read_dump, without_spent_edges
-from gatewright.formats.hdl.vhdl.races import Timing
+from gatewright.formats.hdl.vhdl.netlist import GhdlCell, Place, read_dump, without_spent_edges
 from gatewright.formats.hdl.vhdl.sensitivity import require_full_sensitivity
+from gatewright.formats.hdl.vhdl.timing import Timing
 from gatewright.formats.hdl.vhdl.tree import Entity, Tree, is_vector
 from gatewright.formats.hdl.vhdl.workarounds import (
     BIT_PACKAGE,
@@ -62,7 +62,6 @@ class WorkLibrary:
 
     def __init__(self, project: Project, folder: Path, budget: Budget, main_is_vhdl: bool = False) -> None:
         self._project, self._folder, self._budget = project, folder, budget
-        self._is_under_verilog = not main_is_vhdl
         self._paths: dict[str, Path] = {}
         self._code: dict[Path, str] = {}
         #: Each file without its comments, and with none of the rewriting that synthesis needs.
@@ -179,7 +178,10 @@ class WorkLibrary:
         name: str,
         spellings: Mapping[str, str] | None = None,
     ) -> Module:
-        """An analysed entity as a Verilog module. ``spellings`` changes the letter case of its ports."""
+        """An analysed entity as a Verilog module.
+
+        For one that Verilog instantiates, ``spellings`` has the letter case of its ports, which get lags.
+        """
         with self._original_files():
             refusals.refuse_encoded_ports(self._tree, entity)
             refusals.refuse_order_of_processes(self._tree)
@@ -206,12 +208,10 @@ class WorkLibrary:
             pin: port._replace(name=(spellings or {}).get(pin.lower(), pin))
             for pin, port in self._declared_ports(entity, top, _settings(generics)).items()
         }
-        # The Verilog reader then refuses a clock that only some registers get through such a port.
-        delayed = ["output"] * self._is_under_verilog
-        has_registers = any(cell.kind in REGISTERS for cells in modules.values() for cell in cells)
-        if self._is_under_verilog and has_registers and self.timing(entity, generics).has_late_clock:
-            delayed.append("input")
-        ports = {pin: port._replace(is_delayed=port.direction in delayed) for pin, port in ports.items()}
+        if spellings is not None:
+            (timing := self.timing(entity, generics)).refuse_races()
+            lags = timing.port_lags()
+            ports = {pin: port._replace(lag=lags[pin]) for pin, port in ports.items()}
         module = self._module(name, top, ports, name)
         return module._replace(parts="".join(part.text() for part in parts))
 

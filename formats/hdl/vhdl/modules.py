@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from gatewright.formats.hdl.skew import Lag
 from gatewright.formats.hdl.vhdl.netlist import GhdlCell, Net, Place
 
 #: The name of a file of translated modules. Each of its lines ends in a comment that gives its origin.
@@ -17,8 +18,8 @@ class Port(NamedTuple):
     left: int | str
     right: int | str
     is_vector: bool
-    #: A value takes at least a delta cycle to pass between it and the logic.
-    is_delayed: bool = False
+    #: The delta cycles between it and the logic, from which the Verilog reader finds races.
+    lag: Lag = Lag()
 
     def bit_names(self) -> list[str]:
         """The names of the bits, from the right."""

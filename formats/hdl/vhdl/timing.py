@@ -1,18 +1,15 @@
-"""Races between registers whose clocks arrive at different moments, which synthesis overlooks.
-
-Each assignment to a signal takes one delta cycle of the simulator, and a port map takes none. After
-``late <= clk``, a register on ``late`` so loads the value that one on ``clk`` has only just stored. A random
-run need not reach a state in which that shows, so the assignments on each path are counted.
-"""
+"""The delta cycles on the paths of a VHDL design, from which `skew` finds its races."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from gatewright.formats.hdl.skew import TIME, Lag, Paths, Route
 from gatewright.formats.hdl.vhdl.netlist import EDGES, REGISTERS, GhdlCell, Net, Place
-from gatewright.model.circuit.cones import reachable
+from gatewright.runtime.errors import InputError
 
+_MOST_COUNTED = 4
 _HOLDERS = ("$signal", "$isignal", "$output", "$ioutput")
 _WIRING = ("$extract", "$concat", "$nop")
 _BITWISE = (*_HOLDERS, "$port", "$nop", "$not", "$and", "$or", "$xor", "$nand", "$nor", "$xnor", "$mux2")
@@ -23,13 +20,6 @@ class _Bit(NamedTuple):
     instances: tuple[GhdlCell, ...]
     net: Net
     offset: int
-
-
-class _Route(NamedTuple):
-    """The assignments that a clock passes for certain, and those that it may pass."""
-
-    sure: frozenset[_Bit]
-    possible: frozenset[_Bit]
 
 
 class Timing:
@@ -50,44 +40,58 @@ class Timing:
         }
         self._boundaries = {cells[0] for cells in modules.values()}
         self._sources = cache(self._find_sources)
-        self._route = cache(self._find_route)
+        self._paths = Paths(self._sources, cache(self._lag), self._is_port)
+        self._route = cache(self._paths.route)
+        self._top = next(iter(modules.values()))
         #: What the registers and latches load, by the route of their clock.
-        self._loaded: dict[_Route, list[_Bit]] = {}
-        for instances, cell in self._stores((), next(iter(modules.values()))):
+        self._loaded: dict[Route[_Bit], list[_Bit]] = {}
+        for instances, cell in self._stores((), self._top):
             _, *data = filter(None, cell.inputs.values())
             self._loaded.setdefault(self._clock_of(instances, cell), []).extend(_bits(instances, data))
 
-    @property
-    def has_late_clock(self) -> bool:
-        """Whether some register gets its clock later than the port does."""
-        return any(route.possible for route in self._loaded)
-
     def refuse_races(self) -> None:
         """Raise `InputError` if a new value can reach a register no later than the edge that made it."""
-        if len({route.possible for route in self._loaded}) > 1:
-            for route, bits in self._loaded.items():
-                self._check(route, bits)
 
-    def _check(self, route: _Route, inputs: Sequence[_Bit]) -> None:
-        beyond = len(route.possible) + 1
+        def clock_of(bit: _Bit) -> Route[_Bit] | None:
+            cell = self._drivers[bit.net]
+            return self._clock_of(bit.instances, cell) if cell.kind in REGISTERS else None
 
-        def earlier(state: tuple[_Bit, int]) -> Iterator[tuple[_Bit, int]]:
-            bit, deltas = state
-            deltas = beyond if self._has_after(bit) else min(deltas + self._is_assigned(bit), beyond)
-            return ((source, deltas) for source in self._sources(bit))
+        races = (
+            (self._drivers[bit.net].place, self._drivers[register.net].place.line)
+            for later, register in self._paths.races(self._loaded, clock_of)
+            for bit in later
+        )
+        if race := min(races, default=None):
+            raise InputError(
+                "the clock passes through this signal for only some registers, so it races with the value "
+                f"stored in line {race[1]}; use one clock, or copy it for all",
+                *race[0][:2],
+            )
 
-        for bit, deltas in reachable([(bit, 0) for bit in inputs], earlier):
-            if (cell := self._drivers[bit.net]).kind in REGISTERS:
-                first = self._clock_of(bit.instances, cell)
-                later, sooner = route.possible - first.sure, first.sure - route.possible
-                if first.possible != route.possible and (
-                    any(self._delays(each) - {False} for each in later)
-                    or (deltas <= len(later) - len(sooner) and not any(map(self._has_after, sooner)))
-                ):
-                    raise min((self._drivers[each.net] for each in later), key=lambda each: each.place).error(
-                        "the clock passes through this signal for only some registers, so it races with "
-                        f"the value stored in line {cell.place.line}; use one clock, or copy it for all"
-                    )
+    def port_lags(self) -> dict[str, Lag]:
+        """What each port adds on the way to a clock pin within, or on the way out."""
+        lateness = max(map(self._most, self._loaded), default=0)
+        clocks = {
+            bit.net
+            for instances, cell in self._stores((), self._top)
+            for bit, _ in self._paths.origins([self._clock_pin(instances, cell)], 0)
+        }
+        lags = {pin: Lag(0, lateness * (net in clocks)) for pin, net in self._top[0].outputs.items()}
+        for pin, net in self._top[0].inputs.items():
+            bits = _bits((), [net] if net else [])
+            # A register's own delta cycle is counted with the register.
+            starts = self._paths.origins(bits, _MOST_COUNTED)
+            counts = [
+                deltas - (not self._is_port(bit))
+                for bit, deltas in starts
+                if not self._drivers[bit.net].kind.startswith("$const")
+            ]
+            least = min(counts, default=0)
+            lags[pin] = Lag(max(least, 0), self._most(self._route(bits[0])) if len(bits) == 1 else TIME)
+        return lags
+
+    def _most(self, route: Route[_Bit]) -> int:
+        return sum(self._paths.lag(bit).most for bit in route.possible)
 
     def _stores(
         self, instances: tuple[GhdlCell, ...], cells: Sequence[GhdlCell]
@@ -98,23 +102,17 @@ class Timing:
             elif cell.kind in REGISTERS or cell.is_latch(self._latches):
                 yield instances, cell
 
-    def _clock_of(self, instances: tuple[GhdlCell, ...], store: GhdlCell) -> _Route:
+    def _clock_pin(self, instances: tuple[GhdlCell, ...], store: GhdlCell) -> _Bit:
         clock = next(filter(None, store.inputs.values()))
         if (edge := self._drivers[clock]).kind in EDGES:
             clock = edge.inputs["$i"] or clock
-        return self._route(_Bit(instances, clock, 0))
+        return _Bit(instances, clock, 0)
 
-    def _find_route(self, clock: _Bit) -> _Route:
-        cone = reachable([clock], self._sources)
-        ports = [bit for bit in cone if not bit.instances and self._drivers[bit.net] in self._boundaries]
-        readers: dict[_Bit, list[_Bit]] = {}
-        for bit in cone:
-            for source in self._sources(bit):
-                readers.setdefault(source, []).append(bit)
-        tree = reachable(ports, lambda bit: readers.get(bit, ()))
-        assigned = frozenset(filter(self._is_assigned, tree))
-        forks = any(len(tree.intersection(self._sources(bit))) > 1 for bit in tree)
-        return _Route(frozenset() if forks else assigned, assigned | set(filter(self._is_computed, tree)))
+    def _clock_of(self, instances: tuple[GhdlCell, ...], store: GhdlCell) -> Route[_Bit]:
+        return self._route(self._clock_pin(instances, store))
+
+    def _is_port(self, bit: _Bit) -> bool:
+        return not bit.instances and self._drivers[bit.net] in self._boundaries
 
     def _origin(self, bit: _Bit) -> GhdlCell:
         """The cell from which a signal or a port gets this bit."""
@@ -123,23 +121,17 @@ class Timing:
             return self._origin(source) if cell.kind.startswith(_WIRING) else cell
         return self._drivers[bit.net]
 
-    def _is_assigned(self, bit: _Bit) -> bool:
-        """Whether it is a bit of a signal that is not simply the output of an instance."""
+    def _lag(self, bit: _Bit) -> Lag:
         cell = self._drivers[bit.net]
-        return cell.kind in _HOLDERS and cell.place in self._signals and self._origin(bit).kind != "$port"
-
-    def _is_computed(self, bit: _Bit) -> bool:
-        """An expression in a port map takes a delta cycle, unless it is a conversion."""
-        if not bit.instances or self._drivers[bit.net] not in self._boundaries:
-            return False
-        origin = self._origin(bit)
-        return origin.kind not in _HOLDERS and origin not in self._boundaries
-
-    def _delays(self, bit: _Bit) -> set[bool | None]:
-        return self._signals[self._drivers[bit.net].place] if self._is_assigned(bit) else set()
-
-    def _has_after(self, bit: _Bit) -> bool:
-        return self._delays(bit) == {True}
+        if cell in self._boundaries and bit.instances:
+            # An expression in a port map takes a delta cycle, unless it is a conversion.
+            origin = self._origin(bit)
+            return Lag(0, int(origin.kind not in _HOLDERS and origin not in self._boundaries))
+        # The output of an instance is the signal itself, and no assignment to it.
+        if cell.kind not in _HOLDERS or cell.place not in self._signals or self._origin(bit).kind == "$port":
+            return Lag()
+        delays = self._signals[cell.place]
+        return Lag(TIME if delays == {True} else 1, TIME if delays - {False} else 1)
 
     def _find_sources(self, bit: _Bit) -> list[_Bit]:
         """The bits from which one is computed, with no register or latch between them."""
