@@ -35,9 +35,8 @@ def preprocessor_flags(
 ) -> list[str]:
     """Headers come from beside the source, from ``include`` and from ziglang, and never from the host."""
     flags = ["-nostdinc", *(f"-D{name}={value}" for name, value in (define or {}).items())]
-    # As for a compiler, a link takes its headers from its own folder, which comes first only for "x.h".
-    beside = Path(source).absolute().parent
-    flags += [f"-iquote{beside}", *(f"-I{Path(folder).absolute()}" for folder in (*include, beside))]
+    # As for a compiler, a link takes its headers from its own folder.
+    flags += [f"-I{Path(folder).absolute()}" for folder in (*include, Path(source).absolute().parent)]
     return flags + [f"-isystem{_zig_folder() / 'lib' / folder}" for folder in _HEADERS]
 
 

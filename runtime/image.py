@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -84,6 +85,10 @@ def read_image(content: bytes, source: Path, processor: str) -> Image:
         }
         if elf["e_type"] == "ET_REL":
             return _object_image(elf, constant, source, processor)
+        spans = sorted((each["sh_addr"], each["sh_size"], each.name) for each in constant.values())
+        for (start, size, name), (later, _, other) in pairwise(spans):
+            if start + size > later:
+                raise InputError(f"the sections {name} and {other} overlap; give the object file", source)
         sections = {section["sh_addr"]: section.data() for section in constant.values()}
         symbols = {each.name: each["st_value"] for each in _globals(elf) if each["st_shndx"] != "SHN_UNDEF"}
         return Image(sections, symbols, processor)

@@ -1,5 +1,6 @@
 """Running clang on a user's C file, for one target whatever the host is."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,16 +19,23 @@ UNOPTIMISED = ("-S", "-emit-llvm", "-g", "-Xclang", "-disable-llvm-passes", "-fe
 
 
 def run_clang(path: FilePath, flags: Sequence[str], options: FileOptions, budget: Budget) -> str:
-    """Clang gets a copy in UTF-8, whose lines keep the name of the original."""
+    """Clang sees the file at its own path, since that decides which headers it finds."""
     folders, macros = path_list(options.get("include")), setting_table(options.get("define"), "--define")
-    name = "".join(f"\\{byte:03o}" for byte in bytes(Path(path).resolve()))
     with TemporaryDirectory() as folder:
-        copy = Path(folder, "source")
-        copy.write_text(f'{_REFUSED}#line 1 "{name}"\n{read_text(path, MAX_FILE_BYTES)}\n', encoding="utf-8")
+        (refused := Path(folder, "refused.h")).write_text(_REFUSED, encoding="utf-8")
+        # Clang gets the text as it is decoded here, through a virtual file system.
+        (copy := Path(folder, "source")).write_text(f"{read_text(path, MAX_FILE_BYTES)}\n", encoding="utf-8")
+        source = str(Path(path).absolute().parent.resolve() / Path(path).name)
+        entry = {"type": "file", "name": source, "external-contents": str(copy)}
+        layer = {"version": 0, "use-external-names": False, "roots": [entry]}
+        (overlay := Path(folder, "overlay")).write_text(
+            json.dumps(layer, ensure_ascii=False), encoding="utf-8"
+        )
         arguments = [
             *_LANGUAGE,
             *flags,
             *preprocessor_flags(path, folders, macros),
             "-fdebug-compilation-dir=/",
         ]
-        return run_zig([*arguments, str(copy), "-o", "-"], path, budget)
+        arguments += ["-include", str(refused), "-vfsoverlay", str(overlay)]
+        return run_zig([*arguments, source, "-o", "-"], path, budget)

@@ -11,8 +11,9 @@ from typing import NamedTuple, cast
 
 from gatewright.formats.c import operators
 from gatewright.formats.c.arithmetic import Arithmetic, Data, Number, ones, signed
-from gatewright.formats.c.llvm import Indexed, LlvmFunction, LlvmModule, Operand, Tokens, Type
+from gatewright.formats.c.llvm import Indexed, LlvmFunction, LlvmModule, Operand, Tokens, Type, widths
 from gatewright.formats.c.memory import UNINITIALISED, CPointer, Storage, Value
+from gatewright.formats.c.promises import Promises
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 
@@ -24,6 +25,7 @@ _TRAPS = {
     "20": "a shift by too many bits, or of a signed value past its sign",
 }
 _OVERFLOW = "an overflow of a signed integer"
+_LOCAL = "a local variable"
 _DATA_BRANCH = "a branch depends on the data"
 
 _Frame = dict[str, Value]
@@ -49,6 +51,13 @@ class _Code(NamedTuple):
     targets: dict[int | None, str]
 
 
+class _CallSite(NamedTuple):
+    #: The width on which an intrinsic works.
+    bits: int
+    widths: list[str]
+    effect: str
+
+
 class CInterpreter:
     """The variables and functions that the modules do not keep to themselves are shared between them."""
 
@@ -56,6 +65,9 @@ class CInterpreter:
         self.words, self.hazards, self.loops = Arithmetic(), list[Hazard](), list[list[int]]()
         #: The variables that are not declared constant, and whose initial values were used.
         self.assumed: list[str] = []
+        #: Whether it reads volatile memory that is not its own.
+        self.reads_volatile = False
+        self._promises = Promises()
         self._modules, self._budget = modules, budget
         self._module, self._line = modules[0], ""
         self._variables: dict[tuple[LlvmModule, str], Storage] = {}
@@ -142,15 +154,18 @@ class CInterpreter:
             size = tokens.type().size
             if size > MAX_BYTES or (tokens.skip(",") and tokens.peek() != "align"):
                 raise InputError(f"a local array must have a fixed size of at most {MAX_BYTES} bytes")
-            return lambda frame: frame.setdefault(
-                f"local {name}", CPointer(Storage("a local variable", size))
-            )
+            return lambda frame: frame.get(f"local {name}") or self._allocate(frame, f"local {name}", size)
         if opcode == "load":
+            is_volatile = tokens.peek() == "volatile"
             kind, _, (_, address) = tokens.type(), tokens.take(), tokens.typed()
-            return lambda frame: self._load(value(address, frame), kind)
+            return lambda frame: self._load(
+                self._accessed(value(address, frame), kind.touched, False, is_volatile), kind
+            )
         if opcode == "store":
             (kind, stored), _, (_, address) = tokens.typed(), tokens.take(), tokens.typed()
-            return lambda frame: self._store(value(address, frame), kind, value(stored, frame))
+            return lambda frame: self._store(
+                self._accessed(value(address, frame), kind.touched, True), kind, value(stored, frame)
+            )
         if opcode == "getelementptr":
             indexed = tokens.address()
             return lambda frame: value(indexed, frame)
@@ -181,6 +196,16 @@ class CInterpreter:
             words, operation, value(left, frame), value(right, frame), kind.bits
         )
 
+    def _allocate(self, frame: _Frame, name: str, size: int) -> CPointer:
+        frame[name] = pointer = CPointer(Storage(_LOCAL, size))
+        self._promises.note_local(pointer.block)
+        return pointer
+
+    def _accessed(self, address: Value, size: int, writes: bool, is_volatile: bool = False) -> CPointer:
+        self._promises.note_access(pointer := _pointer(address), size, writes)
+        self.reads_volatile |= is_volatile and pointer.block.name != _LOCAL
+        return pointer
+
     def _call_action(self, tokens: Tokens) -> _Action:
         kind = tokens.type()
         if tokens.peek() == "(":
@@ -198,11 +223,16 @@ class CInterpreter:
         callee = tokens.take()
         arguments = tokens.listed(tokens.typed)
         bits = arguments[0][0].bits if arguments else kind.bits
+        site = _CallSite(
+            bits,
+            widths([kind.bits, *(each.bits for each, _ in arguments)], self._line),
+            self._module.effect(self._line),
+        )
         return lambda frame: self._dispatch(
-            frame.get(callee, callee), [self._value(each, frame) for _, each in arguments], bits
+            frame.get(callee, callee), [self._value(each, frame) for _, each in arguments], site
         )
 
-    def _dispatch(self, callee: Value, arguments: list[Value], bits: int) -> Value:
+    def _dispatch(self, callee: Value, arguments: list[Value], site: _CallSite) -> Value:
         if not isinstance(callee, str):
             raise InputError("undefined behaviour: a call of something that is no function")
         callee, _, number = callee.partition(" ")
@@ -211,7 +241,12 @@ class CInterpreter:
         _refuse_rivals(callee, [each for each in homes if callee in each.external], homes[0])
         for module in sorted(homes, key=lambda each: callee in each.weak):
             if module.defines(callee):
-                return self.call(module, module.function(callee), arguments)
+                if (function := module.function(callee)).widths != site.widths:
+                    raise InputError(
+                        f"undefined behaviour: {function.name} is defined with other types than in this call"
+                    )
+                with self._promises.call(arguments, function.restricted, site.effect) as tagged:
+                    return self.call(module, function, tagged)
         name = callee.removeprefix("@").removeprefix("llvm.")
         if name.startswith("lifetime."):
             block = _pointer(arguments[-1]).block
@@ -223,18 +258,19 @@ class CInterpreter:
         if not callee.startswith("@llvm."):
             raise InputError(f"the function {name} is not defined here; add its file with --source")
         return operators.intrinsic(
-            self.words, f"{routine}.sat" if ".sat." in name else routine, arguments, bits
+            self.words, f"{routine}.sat" if ".sat." in name else routine, arguments, site.bits
         )
 
     def _copy(self, routine: str, target: Value, source: Value, length: Value) -> Value:
         size, (block, start) = _public(length, "a length depends on the data"), _fixed(target)
         if size > MAX_BYTES:
             raise InputError(f"{routine} of more than {MAX_BYTES} bytes is not supported")
+        self._accessed(target, size, True)
         if routine == "memset":
             byte = operators.convert(self.words, "trunc", source, 32, 8)
             pieces = [(at, 1, byte) for at in range(size)]
         else:
-            origin, first = _fixed(source)
+            origin, first = _fixed(self._accessed(source, size, False))
             # An assignment of a structure to itself is printed as memcpy too.
             if routine == "memcpy" and origin is block and 0 < abs(first - start) < size:
                 raise InputError("undefined behaviour: the two arrays of memcpy overlap")
@@ -247,19 +283,18 @@ class CInterpreter:
         if isinstance(operand, str):
             return frame[operand] if operand[0] == "%" else self._variable(operand)
         if isinstance(operand, Indexed):
-            block, offset = _pointer(self._value(operand.base, frame))
+            block, offset, tags = _pointer(self._value(operand.base, frame))
             offset = self.words.add(offset, operand.offset, 32)
             for name, bits, stride in operand.indices:
                 index = operators.convert(self.words, "sext", self._value(name, frame), bits, 32)
                 offset = self.words.add(offset, self.words.multiply(operators.number(index), stride, 32), 32)
-            return CPointer(block, offset)
+            return CPointer(block, offset, tags)
         return [self._value(each, frame) for each in operand] if isinstance(operand, list) else operand
 
     def _variable(self, name: str) -> Value:
         if name not in self._module.variables:
-            # A pointer to a static function may be called in a file that has another of that name.
-            is_static = self._module.defines(name) and name not in self._module.external
-            return f"{name} {self._modules.index(self._module)}" if is_static else name
+            # A pointer to a function may be called in a file that has a static one of that name.
+            return f"{name} {self._modules.index(self._module)}"
         shared = (
             m for m in self._modules if not re.match("internal|private", m.variables.get(name, "private"))
         )
@@ -283,7 +318,7 @@ class CInterpreter:
         return CPointer(self._variables[module, name])
 
     def _load(self, address: Value, kind: Type) -> Value:
-        block, offset = _pointer(address)
+        block, offset, _ = _pointer(address)
         if kind.element or kind.fields:
             return [self._load(CPointer(block, _fixed(address)[1] + at), part) for at, part in _parts(kind)]
         if isinstance(offset, int):
@@ -329,7 +364,7 @@ def _pointer(value: Value) -> CPointer:
 
 
 def _fixed(value: Value) -> tuple[Storage, int]:
-    block, offset = _pointer(value)
+    block, offset, _ = _pointer(value)
     return block, signed(_public(offset, "the index of a write or a copy depends on the data") & ones(32), 32)
 
 
@@ -363,5 +398,6 @@ def _ending(tokens: Tokens) -> tuple[Operand, dict[int | None, str]]:
 def _refuse_rivals(name: str, homes: Sequence[LlvmModule], own: LlvmModule | None) -> None:
     """A linker would refuse two definitions or pick one. A file's own function is the one that it means."""
     strong = {each for each in homes if name not in each.weak}
-    if len(strong) > 1 and not (own and own.defines(name) and name not in own.weak):
+    is_own = own and own.defines(name) and name not in own.weak
+    if len(strong or set(homes)) > 1 and not is_own:
         raise InputError(f"{name[1:]} is defined in more than one file")

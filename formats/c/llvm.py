@@ -6,7 +6,7 @@ what a function does not use may be anything that clang accepts.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -67,16 +67,26 @@ class LlvmFunction(NamedTuple):
     is_external: bool
     #: The number of its debugging record.
     record: str
+    #: What a call must agree with: see `widths`.
+    widths: list[str]
+    #: For each parameter, whether it is a restrict pointer.
+    restricted: list[bool]
+
+
+def widths(kinds: Iterable[int], line: str) -> list[str]:
+    """The bits of a function's result and parameters, and how a line has the narrow ones extended."""
+    return [*map(str, kinds), *re.findall(r"\b(?:sign|zero)ext\b", line)]
 
 
 class LlvmModule:
     def __init__(self, text: str) -> None:
         self._types = dict(re.findall(rf"^(%{_NAME}) = type (.*)", text, re.MULTILINE))
         self._records = dict(re.findall(r"^(!\d+) = (.*)", text, re.MULTILINE))
+        self._effects = dict(re.findall(r"^attributes (#\d+) = .* memory\((read|none)\)", text, re.MULTILINE))
         #: What follows the name of each variable.
         self.variables: dict[str, str] = dict(re.findall(rf"^(@{_NAME}) = (.*)", text, re.MULTILINE))
         definitions = re.findall(rf"^define ([^@]*)(@{_NAME})(.*)\n((?s:.*?))^}}", text, re.MULTILINE)
-        self._definitions = {name: rest for _, name, *rest in definitions}
+        self._definitions = {name: (kind, *rest) for kind, name, *rest in definitions}
         self.external: list[str] = [
             name for kind, name, *_ in definitions if not re.search("internal|available_", kind)
         ]
@@ -96,7 +106,7 @@ class LlvmModule:
         return name in self._definitions
 
     def _function(self, name: str) -> LlvmFunction:
-        head, body = self._definitions[name]
+        kind, head, body = self._definitions[name]
         parameters = re.findall(r"(%\d+)(?=[,)])", head)
         body = re.sub(r"\n +(?=i\d+ -?\d+, label|\])", " ", body)
         blocks = {f"%{len(parameters)}": (lines := list[str]())}
@@ -106,7 +116,22 @@ class LlvmModule:
             elif line and not line.lstrip().startswith("#dbg"):
                 lines.append(line)
         record = re.search(r"!dbg (!\d+)", head)
-        return LlvmFunction(name[1:], parameters, blocks, name in self.external, record[1] if record else "")
+        declared = re.findall(r"(?:^\(|, )(.*?)%\d+(?=[,)])", head)
+        integers = [re.search(r"\bi(\d+) $", kind), *(re.match(r"i(\d+) ", each) for each in declared)]
+        return LlvmFunction(
+            name[1:],
+            parameters,
+            blocks,
+            name in self.external,
+            record[1] if record else "",
+            widths((int(each[1]) if each else 0 for each in integers), kind + head),
+            ["noalias" in each and "sret" not in each for each in declared],
+        )
+
+    def effect(self, call: str) -> str:
+        """``read`` for a call of a function that is declared pure, ``none`` for a const one, or nothing."""
+        group = re.search(r"\) (#\d+)", call)
+        return self._effects.get(group[1], "") if group else ""
 
     def record(self, number: str | None) -> dict[str, str]:
         """The fields of a debugging record."""

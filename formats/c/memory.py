@@ -12,6 +12,8 @@ UNINITIALISED = "undefined behaviour: a value is used before it is set"
 class CPointer(NamedTuple):
     block: "Storage"
     offset: Number = 0
+    #: The restrict parameters from which it is derived.
+    tags: tuple[int, ...] = ()
 
 
 class Patchwork(NamedTuple):
@@ -20,7 +22,7 @@ class Patchwork(NamedTuple):
     pieces: "list[tuple[int, int, Value]]"
 
 
-#: A string names a function and, if that is static, its file's number.
+#: A string names a function, and the number of the file that named it.
 #: A list is an aggregate, and None is not initialised.
 Value = Number | CPointer | Patchwork | str | list["Value"] | None
 

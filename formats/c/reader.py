@@ -122,6 +122,7 @@ def _run(run: CInterpreter, module: LlvmModule, name: str, head: str, fixed: dic
     sources, targets = (", ".join(port.name for port in side) for side in ports)
     notes = [f"from {sources} to {targets}"] * (len(parameters) > 2 or len(inputs) > 1)
     notes += [f"with the initial value of {', '.join(run.assumed)}"] * bool(run.assumed)
+    notes += ["with volatile memory that nothing else changes"] * run.reads_volatile
     return WordProgram(
         name,
         *ports,

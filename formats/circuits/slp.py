@@ -58,6 +58,9 @@ def read_slp(text: str, budget: Budget | None = None) -> Design:
     text = plain_source(text)
     if "/*" in text:
         text = _BLOCK_COMMENT.sub(_without_comment, text)
+    if "endif" in text and (directive := re.search(r"(?m)^[ \t]*#[ \t]*endif\b", text)):
+        cause = "a conditional of the preprocessor is not followed; keep only the lines that count"
+        raise InputError(cause, line=line_of(text, directive.start()))
     lines = text.split("\n")
     try:
         return _Program(lines, budget, in_place=False).design()

@@ -33,6 +33,12 @@ _DEFINITION = re.compile(r"#GADGET\b[: \t]*+([\w']*+)(.*?)(?:#END\b|\Z)", re.IGN
 _LATE_HEADER = re.compile(
     r"\s*+(?:#[A-Za-z]|[^#])[^#]*+(#(?:(?:IN|OUT)(?:PUTS?)?|RANDOMS?|PUBLICS?|COMPUTES?|FIELD|CAR|DUPLICATIONS))\b"
 )
+#: In lower case, such a word after a statement is a comment, unless a number follows it.
+_LATE_IN_ANY_CASE = re.compile(
+    r"(?:\s*+#[a-z][^#]*+(?=#(?:in|out|random|public|compute)(?:put)?s?\b)"
+    r"|\s*+(?:#[a-z]|[^#])[^#]*+(?=#(?:field|car|characteristic|duplications)[\s:]++\d))(#\w+)",
+    re.IGNORECASE,
+)
 _Lines = Iterator[tuple[int, str]]
 
 
@@ -76,7 +82,7 @@ class _SageReader:
                 word, rest = _SYNONYMS.get(header[1].upper(), header[1].upper()), header[2]
             elif statement := line.partition("#")[0].strip().rstrip(",; \t"):
                 self.statements.append((number, statement))
-            if late := _LATE_HEADER.match(line):
+            if late := _LATE_HEADER.match(line) or _LATE_IN_ANY_CASE.match(line):
                 raise InputError(f"the header {late[1]} needs a line of its own", line=number)
             if word == "COMPUTES" and nested:
                 raise InputError(

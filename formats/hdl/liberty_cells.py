@@ -194,9 +194,14 @@ class _Cell:
                 f"{self._mark} wire {pin}; assign {pin} = {given[key]}; " for pin, key in loads.items()
             )
             update += f"always @({' or '.join(f'posedge {pin}' for pin in (edge, *loads))}) "
-            update += "".join(
-                f"if ({pin}) {state} <= 1'b{int(key == 'preset')}; else " for pin, key in loads.items()
-            )
+            values = {pin: f"1'b{int(key == 'preset')}" for pin, key in loads.items()}
+            conflict = _STATE_ON_CONFLICT.get(group.attributes.get("clear_preset_var1", ""))
+            if len(loads) == 2 and conflict is None:
+                clear, preset = loads
+                values[clear] = f"{preset} ? {_UNKNOWN} : 1'b0"
+            # The load that is tested first is the one that is stored when both are active.
+            for pin in list(loads)[:: -1 if conflict == "1'b1" else 1]:
+                update += f"if ({pin}) {state} <= {values[pin]}; else "
             update += f"{state} <= {given[data]};"
         else:
             update = f"always @* if ({edge}) {state} = {forced(given[data], 0)};"

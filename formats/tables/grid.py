@@ -19,6 +19,7 @@ from gatewright.formats.tables.labels import (
     falling_range,
     names_columns,
     odd_digits,
+    require_closed_title,
     require_rising,
     require_rows_of_outputs,
 )
@@ -26,7 +27,7 @@ from gatewright.runtime.errors import InputError
 
 # A spreadsheet's error cells, C's conditionals and VHDL's 16#F# have a # too, and are not comments.
 _COMMENT = re.compile(
-    r"""(?P<kept>\b16\#\w+\#) | /\*.*?\*/
+    r"""(?P<kept>\b16\#\w+\#) | /\*.*?\*/ | \\begin\{comment\}.*?\\end\{comment\}
         | (?://|%|(?<!\S)--\s|\#(?!N/A|[A-Z/0]{3,5}[!?]|(?:if|ifn?def|else|elif|endif)\b))[^\n]*""",
     re.DOTALL | re.VERBOSE,
 )
@@ -109,6 +110,8 @@ def read_grid(text: str, is_entry: Callable[[GridCell], bool]) -> Grid:
             break
         require_rising(cells)
         require_rising(headings := headings_of(title, cells))
+    for title, cells in lines[:first][-1:]:
+        require_closed_title(title, cells[0].line)
     column = [[cell.text for cell in cells] for _, cells in lines[:6]]
     if first == 1 and column[0][0] == "x" and column[1:] == [[str(x)] for x in range(5)]:
         raise InputError("the column x holds the inputs, and there are no outputs beside it", line=1)
@@ -153,7 +156,8 @@ def is_title(
     entries = [cell for cell in cells if is_entry(cell)]
     if len(cells) == 1 and not entries:
         return 2 * sum(map(str.isdigit, cells[0].text)) <= len(cells[0].text) or "-" in cells[0].text[1:-1]
-    if any(len(cell.text) >= 8 for cell in entries):
+    is_dotted = len(cells) == len(below) and all(is_entry(cell) or cell.text in "Oo.·" for cell in cells)
+    if is_dotted or any(len(cell.text) >= 8 for cell in entries):
         return False
     return 2 * len(entries) < len(cells) + (len(cells) != len(below))
 

@@ -28,13 +28,18 @@ _RANGE = re.compile(r"[\[(] ?(\d{1,9})(?: ?(?:\.[. ]*\.|…|:|downto) ?|[ -])(\d
 _ANY_DIGIT = r"[xy*?_.-]"
 _HEADING_OF_FIRST_DIGITS = rf"{_ANY_DIGIT}*[\da-f]+{_ANY_DIGIT}+"
 _LABEL_OF_LAST_DIGITS = rf"(?:[01]+{_ANY_DIGIT}+|{_ANY_DIGIT}{{2,}})[01]+"
+_OPEN_TITLE = re.compile(
+    r"(?:=.*(?:[-+*/@·\u00d7⊕⊗∘]|\\(?:cdot|times|oplus|otimes|circ))|\b(?:of|times|plus|xor)\s*:?"
+    r"|\b[A-Z]\S{0,8}\s*=\s*(?:[A-Z](?:[\^_']\S*)?|inv\w*|transp\w*))[\s(\[]*$"
+)
 # The corner of a grid names its rows and then its columns.
 _CORNER = r"(?i)(?:{})\w*(?: \w+)? ?[\\/] ?(?:{}).*"
 
 
 def require_rising(names: Sequence[GridCell]) -> None:
     """Refuse names that differ only in their numbers, unless those rise."""
-    backwards = rf"(?i)(?:{_OUTPUT_WORD}|{_TABLE_WORD})\n(?:{_INPUT_WORD})|\S+[(\[](\w+)[)\]]\n\1"
+    backwards = rf"(?i)(?:{_OUTPUT_WORD}|{_TABLE_WORD})(?:[ (].*)?\n(?:{_INPUT_WORD})(?:[ (].*)?"
+    backwards += r"|\S+[(\[](\w+)[)\]]\n\1"
     if re.fullmatch(backwards, "\n".join(name.text for name in names)):
         cause = f"'{names[1].text}' follows '{names[0].text}'; put the inputs before the outputs"
         raise InputError(cause, line=names[1].line)
@@ -54,6 +59,12 @@ def require_rising(names: Sequence[GridCell]) -> None:
         if _stem(before) == _stem(name) in numbered and _numbers(name) <= _numbers(before):
             cause = f"'{name.text}' follows '{before.text}'; put the rows and columns in rising order"
             raise InputError(cause, line=name.line)
+
+
+def require_closed_title(title: str, line: int) -> None:
+    """Refuse a last title that is the start of a formula or a phrase, of which the grid is only the rest."""
+    if _OPEN_TITLE.search(title[-200:]):
+        raise InputError("what follows is only a part of this formula; give the result alone", line=line)
 
 
 def require_rows_of_outputs(headings: Sequence[GridCell], labels: Sequence[GridCell], width: int) -> None:

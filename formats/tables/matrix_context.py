@@ -14,14 +14,21 @@ from gatewright.runtime.errors import InputError
 
 _OPENING = re.compile(r"\\begin\{\w*matrix\*?\}|\\begin\{array\}")
 _PRIMED = re.compile(r"\\end\{(?:\w*matrix\*?|array)\}\s*(?:\\right\s*.\s*)?'")
-# An equals sign, the start of a formula, or the end of a line of prose.
+# An equals sign or the start of a formula.
 _BEFORE_MATRIX = re.compile(
-    r"(?:\A|=|\$|\\\[|\\(?:begin|label|caption)\{[^{}]*\}|(?<![\\^\w])\w+[.:,]?[ \t]*\n)"
+    r"(?:\A|=|\$|\\\[|\\(?:begin|label|caption)\{[^{}]*\})"
     r"\s*(?:\\left\s*.\s*)?\Z"
 )
-_ON_A_ROW = re.compile(r"\b[u-z] ?= ?[u-z] ?[*.·]? ?[A-Z]\b")
+_AFTER_PROSE = re.compile(
+    r"(?:\A|\n\s*\n|\\begin\{document\})[^=$\\]*\w[.:,]?[ \t]*\n\s*(?:\\left\s*.\s*)?\Z"
+)
+_ON_A_ROW = re.compile(
+    r"\b[u-z] ?= ?[u-z] ?[*.·]? ?[A-Z]\b|\b[a-z]\w* ?= ?[a-z]\w* ?[*·@\u00d7] ?[A-Z]\w*"
+    r"|\b(?:x ?\\ ?y|[Ff]rom ?[\\/] ?[Tt]o)\b"
+)
 _OTHER_ORDER = re.compile(
-    r"(?i)\b(?:(?:left|anti|back)[- ]?circ\w*|columns of [a-z]\b|column[- ]major|(?:by|as) columns)"
+    r"(?i)\b(?:(?:left|anti|back)[- ]?circ\w*|columns of [a-z]\b|column[- ]major|(?:by|as) columns"
+    r"|MatrixMarket)"
 )
 _TITLE_LENGTH = 2000
 _STRUCTURE = re.compile(r"(?i)\b(?:circ|hadamard|toeplitz|diag)")
@@ -46,7 +53,12 @@ def require_plain_formula(text: str, suffix: str) -> None:
         raise InputError(cause, line=line_of(text, found.start()))
     text = re.sub(r"(?<!\\)%.*", "", text) if "\\begin" in text else ""
     for number, found in enumerate(_OPENING.finditer(text)):
-        if number or _PRIMED.search(text) or not _BEFORE_MATRIX.search(text[: found.start()][-200:]):
+        before = text[: found.start()][-200:]
+        if (
+            number
+            or _PRIMED.search(text)
+            or not (_BEFORE_MATRIX.search(before) or _AFTER_PROSE.search(before))
+        ):
             cause = "the matrix is only a part of this formula; give it alone"
             raise InputError(cause, line=line_of(text, found.start()))
 
@@ -101,8 +113,12 @@ def _sage_field(call: str) -> Field | None:
 
 def require_named_field(text: str, field: Field) -> None:
     """Refuse a field if the titles and comments name polynomials, and none is its own."""
-    named = list(re.finditer(r"(?i)(?:poly(?:nomial)?|modulus)[ :=]++(0x[\da-f]++)", text))
+    named = list(re.finditer(r"(?i)(?:poly(?:nomial)?|modulus|GF\(2\^\d+\) ?/)[ :=]*+(0x[\da-f]++)", text))
     # The top term is often left out.
     if named and all(int(each[1], 16) | 1 << field.degree != field.modulus for each in named):
         cause = f"this names the polynomial {named[0][1][:40]}, but the field has {field.modulus:#x}"
         raise InputError(cause, line=line_of(text, named[0].start()))
+    degrees = list(re.finditer(r"(?:GF\(|F\}?_\{?)2\^\{?(\d{1,4})", text))
+    if degrees and all(int(each[1]) != field.degree for each in degrees):
+        cause = f"this names GF(2^{degrees[0][1]}), but the polynomial has degree {field.degree}"
+        raise InputError(cause, line=line_of(text, degrees[0].start()))

@@ -9,7 +9,7 @@ from itertools import groupby, islice
 from gatewright.formats.pasted import line_of
 from gatewright.formats.tables.cells import POLYNOMIAL, Grid, GridCell
 from gatewright.formats.tables.grid import cells_of, is_title, without_markup
-from gatewright.formats.tables.labels import refuse_other_base
+from gatewright.formats.tables.labels import refuse_other_base, require_closed_title
 from gatewright.formats.tables.matrix_context import (
     require_named_field,
     require_plain_formula,
@@ -58,10 +58,10 @@ def parse_matrix(text: str, field: Field | None = None, suffix: str = "", array:
         raise InputError(f"{grid.open_order}, so the order of its rows is open", line=rows[0][0].line)
     if rows and not shape:
         require_whole_rows(text, suffix, grid, rows)
-    if field:
-        require_named_field(whole, field)
     if rows and field and grid.is_code:
         require_root(text, suffix, rows, field)
+    if field:
+        require_named_field(whole, field)
     if field and not grid.base and _base_of(cells := [cell for row in rows for cell in row]) == 10:
         refuse_other_base(text, cells)
     matrix = matrix_of_rows(rows, field, grid.base)
@@ -163,14 +163,23 @@ def _structured(text: str, shape: re.Match[str]) -> Rows:
     for line, title in enumerate(text[: shape.start()].split("\n"), 1):
         if (cells := cells_of(title, line)) and not is_title(cells, (), _is_numeral):
             raise InputError(f"a row stands before the word {shape[1]}", line=line)
+        require_closed_title(title, line)
     line, rest = line_of(text, shape.start(1)), text[shape.end() :].strip()
     first = cells_of(rest.removesuffix({"(": ")", "[": "]", "": ""}[shape[2]]), line)
+    expand = circulant if shape[1].lower().startswith("circ") else hadamard
+    parts = list(filter(None, (cells_of(part, line) for part in re.split("[\n\r;]", rest))))
+    if len(parts) > 1 and len(parts) in (len(parts[0]), len(parts[0][0].text) * (len(parts[0]) == 1)):
+        # The word may be a mere title above the whole matrix.
+        texts = [[cell.text for cell in part] for part in parts]
+        is_square = len(parts) == len(parts[0]) and (expand is circulant or len(parts).bit_count() == 1)
+        if is_square and list(map(list, expand(texts[0]))) == texts:
+            return parts
+        cause = f"these can be the rows of the matrix, or its first row; remove '{shape[1]}', or use one line"
+        raise InputError(cause, line=line)
     _check_size(size := len(first))
-    if shape[1].lower().startswith("circ"):
-        return list(map(list, circulant(first)))
-    if size.bit_count() != 1:
+    if expand is hadamard and size.bit_count() != 1:
         raise InputError(f"a Hadamard matrix needs a power of two of entries, not {size}", line=line)
-    return list(map(list, hadamard(first)))
+    return list(map(list, expand(first)))
 
 
 def _rows(grid: Grid) -> Rows:

@@ -22,7 +22,7 @@ from gatewright.formats.tables.changes import require_unchanged
 from gatewright.formats.tables.declarations import Dimension
 from gatewright.formats.tables.element_types import in_type, spelled_out, type_width
 from gatewright.formats.tables.grid import cells_of, headings_of, read_grid, without_markup
-from gatewright.formats.tables.labels import falling_range, require_rising
+from gatewright.formats.tables.labels import falling_range, require_closed_title, require_rising
 from gatewright.formats.tables.libraries import is_foreign, is_library
 from gatewright.formats.tables.literals import (
     EntryStatements,
@@ -321,6 +321,8 @@ def _whole_text(text: str, code: SourceCode) -> tuple[Nested, Grid]:
         if len(re.findall(r"\b\d\w*", line)) > len(re.findall(r"\b[^\W\d]\w*", line)):
             raise InputError("a number stands outside the rows", line=number)
         require_rising(headings_of(line, cells) if (cells := cells_of(line, number)) else [])
+    for number, line in [(number, line) for number, line in enumerate(lines, 1) if line.strip()][-1:]:
+        require_closed_title(line, number)
     body = "\n" * (len(lines) - 1) + text[len("\n".join(lines)) :]
     code = code if body == text else SourceCode(body, language)
     if _are_cycles(code, "\n".join(lines)):

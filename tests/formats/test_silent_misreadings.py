@@ -988,3 +988,68 @@ def test_a_title_that_names_another_field_is_not_skipped(title):
         )
     with pytest.raises(InputError, match="names the polynomial 0x11d"):
         load_matrix(written("m.txt", title.replace("@", "0x11d") + "\n2 3\n3 2\n"), poly=0x11B)
+
+
+ROWS = "1 1 0\n0 1 1\n1 0 1\n"
+
+
+def test_the_name_of_a_shape_may_be_the_title_of_a_whole_matrix():
+    assert (
+        load_matrix(written("m.txt", f"Circulant\n{ROWS}")).rows == load_matrix(written("n.txt", ROWS)).rows
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("m.txt", "Circulant\n1 1 0\n0 1 0\n1 0 1"),
+        ("m.txt", f"M = I +\n{ROWS}"),
+        ("m.txt", f"M = P\n{ROWS}"),
+        ("m.txt", "Inverse of\ncirc(1, 1, 0, 1)"),
+        ("m.txt", "Inverse of\n[[1, 1], [0, 1]]"),
+        ("m.txt", f"out = in * M\n{ROWS}"),
+        ("m.txt", f"O O 1\n{ROWS}"),
+        ("m.txt", f"%%MatrixMarket matrix coordinate\n{ROWS}"),
+        ("m.csv", "x\\y,a,b\nu,1,1\nv,0,1"),
+        ("m.tex", f"\\[ M = 2\n{PMATRIX} \\]"),
+        ("m.tex", f"\\[ M =\nP\n{PMATRIX} \\]"),
+    ],
+)
+def test_a_title_that_changes_a_matrix_is_not_skipped(name, text):
+    with pytest.raises(InputError):
+        load_matrix(written(name, text))
+
+
+@pytest.mark.parametrize("comment", ["# GF(2^8)/0x11d", "# over GF(2^4)"])
+def test_a_comment_that_names_another_field(comment):
+    with pytest.raises(InputError, match="this names"):
+        load_matrix(written("m.txt", f"{comment}\n2 3\n3 2\n"), poly=0x11B)
+
+
+def test_headings_of_several_words_show_their_order():
+    with pytest.raises(InputError, match="put the inputs before the outputs"):
+        load_sbox(written("s.csv", "Output (hex),Input (hex)\n0,2\n1,0\n2,3\n3,1\n"))
+
+
+def test_disabled_text_is_not_read_as_live():
+    hidden = PMATRIX.replace("0 & 1 & 0 \\\\", "\n\\begin{comment}\n0 & 1 & 0 \\\\\n\\end{comment}\n")
+    assert load_matrix(written("m.tex", hidden)).outputs == 2
+    with pytest.raises(InputError, match="conditional of the preprocessor"):
+        read_circuit(written("p.slp", "x1 ^= x0;\n#if 0\nx0 ^= x1;\n#endif\n"))
+
+
+def test_a_second_header_on_a_line_counts_in_any_letter_case():
+    with pytest.raises(InputError, match="#car needs a line of its own"):
+        check(written("g.sage", "#SHARES 2 #car 3\n#IN a\n#OUT c\nc0 = a0\nc1 = a1\n"), property="ni")
+
+
+@pytest.mark.parametrize(("conflict", "stored"), [("L", 0), ("H", 1)])
+def test_a_cell_stores_what_it_shows_when_it_is_both_set_and_cleared(conflict, stored):
+    pins = "".join(f"pin({name}) {{ direction: input; }}" for name in ("CK", "D", "R", "S"))
+    library = f"""library(l) {{ cell(SR) {{ {pins} pin(Q) {{ direction: output; function: "IQ"; }}
+        ff(IQ, IQN) {{ clocked_on: "CK"; next_state: "D"; clear: "R"; preset: "S";
+        clear_preset_var1: {conflict}; }} }} }}"""
+    head = "module t(input clk, d, r, output logic q);"
+    netlist = written("n.sv", f"{head} SR u(.CK(clk), .D(d), .R(r), .S(r), .Q(q)); endmodule")
+    plain = f"{head} always @(posedge clk, posedge r) if (r) q <= {stored}; else q <= d; endmodule"
+    assert equiv(netlist, written("p.sv", plain), liberty=written("c.lib", library), reset="r")

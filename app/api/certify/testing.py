@@ -31,7 +31,7 @@ def claim_tests(manifest: FilePath, budget: Budget | None = None) -> Callable[..
     import pytest
 
     # A fixture may change the working folder before the test runs.
-    path, claims = read_manifest(Path(manifest).resolve())
+    path, claims = read_manifest(Path(manifest).absolute())
 
     @pytest.mark.parametrize(("line", "claim"), claims, ids=[claim.name for _, claim in claims])
     def test_claim(line: int | None, claim: Claim) -> None:

@@ -40,7 +40,11 @@ def source_keys(
     """The keys with which a claim in a folder reads the same function."""
 
     def relative(file: FilePath) -> str:
-        return Path(os.path.relpath(Path(file).resolve(), Path(folder or "").resolve())).as_posix()
+        return Path(
+            os.path.relpath(
+                Path(file).absolute().parent.resolve() / Path(file).name, Path(folder or "").resolve()
+            )
+        ).as_posix()
 
     keys: dict[str, object] = {
         "computes": relative(path),

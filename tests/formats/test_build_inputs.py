@@ -1,0 +1,145 @@
+"""C and assembly are built from the files, and by the rules, that the user's own tools would follow."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from gatewright import InputError, certify, claim_tests, equiv, read_circuit
+from gatewright.formats.circuits.files import read_design
+from gatewright.runtime.assembler import build
+
+XOR, OR = "0 1 1 0", "0 1 1 1"
+FUNCTION = "unsigned f(unsigned a, unsigned b) { return @; }\n"
+CLAIM = f'[[claim]]\nroutine = "f"\nfile = "f.S"\ntarget = "cortex-m4"\nshares = 1\ncomputes = "{XOR}"\n'
+ROUTINE = """.syntax unified\n.thumb\n.global f\n.type f, %function
+f: ldr r2, [r1]\nldr r3, [r1, #4]\n@\nstr r2, [r0]\nbx lr\n"""
+
+
+def written(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+    return Path(name)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_header_s_own_include_does_not_start_beside_the_source():
+    source = written(
+        "src/f.c", '#include "ops.h"\n#include "../last.h"\n' + FUNCTION.replace("@", "a OP b LAST")
+    )
+    written("common/ops.h", '#include "config.h"')
+    written("board/config.h", "#define OP |")
+    written("src/config.h", "#define OP ^")
+    written("last.h", "#define LAST")
+    assert equiv(source, OR, include=["common", "board"])
+    assert equiv(source, XOR, include="common")
+
+
+def test_a_link_takes_the_files_beside_itself():
+    written("one/f.S", '#include "op.h"\n' + ROUTINE.replace("@", "OP r2, r2, r3"))
+    written("one/claims.toml", CLAIM)
+    written("one/op.h", "#define OP eor")
+    written("two/op.h", "#define OP orr")
+    for name in "f.S", "claims.toml":
+        Path("two", name).symlink_to(f"../one/{name}")
+    assert certify("one/claims.toml")
+    assert not certify("two/claims.toml")
+    test = claim_tests("two/claims.toml")
+    with pytest.raises(pytest.fail.Exception, match="refuted"):
+        test(*test.pytestmark[0].args[1][0])
+
+
+@pytest.mark.parametrize("hidden", ["#if 0\nmvn r2, r2\n#endif", "// a comment \\\nmvn r2, r2"])
+def test_a_plain_assembly_file_must_not_depend_on_the_preprocessor(hidden):
+    assert build([written("f.s", ROUTINE.replace("@", "# a comment"))], "cortex-m4").symbols
+    assert build([written("f.S", ROUTINE.replace("@", hidden))], "cortex-m4").symbols
+    with pytest.raises(InputError, match="whether it is preprocessed"):
+        build([written("f.s", ROUTINE.replace("@", hidden))], "cortex-m4")
+
+
+@pytest.mark.parametrize("opening", ['#include "head"', '.include "head"'])
+def test_thumb_code_must_name_its_syntax(opening):
+    source = written("f.S", ROUTINE.replace(".syntax unified", opening).replace("@", ""))
+    written("head", ".syntax unified\n")
+    assert build([source], "cortex-m4").symbols
+    written("head", "")
+    with pytest.raises(InputError, match=r"lacks '\.syntax unified'"):
+        build([source], "cortex-m4")
+
+
+def test_an_included_file_in_two_places_must_be_the_same():
+    source = written("own/f.S", ROUTINE.replace("@", '.include "op"'))
+    written("own/op", "eor r2, r2, r3\n")
+    assert build([source], "cortex-m4").symbols
+    written("op", "orr r2, r2, r3\n")
+    with pytest.raises(InputError, match="or the one in the current folder"):
+        build([source], "cortex-m4")
+
+
+@pytest.mark.skipif(not shutil.which("arm-none-eabi-ld"), reason="GNU's linker for ARM is not installed")
+def test_overlays_are_refused():
+    written("f.s", '.section .one, "ax"\n.global f\nf: bx lr\n.section .two, "ax"\nnop\n')
+    written("f.ld", "SECTIONS { OVERLAY 0x2000 : AT(0x8000) { .one { *(.one) } .two { *(.two) } } }")
+    subprocess.run(["arm-none-eabi-as", "f.s", "-o", "f.o"], check=True)
+    subprocess.run(["arm-none-eabi-ld", "-Tf.ld", "f.o", "-o", "f.elf"], check=True)
+    with pytest.raises(InputError, match=r"\.one and \.two overlap"):
+        build([Path("f.elf")], "cortex-m4")
+
+
+def test_a_callback_is_the_function_whose_address_was_taken():
+    head = "unsigned apply(unsigned (*op)(unsigned, unsigned), unsigned a, unsigned b)"
+    mix = FUNCTION.replace(" f(", " mix(")
+    main = written("f.c", f"{head};" + mix.replace("@", "a | b") + FUNCTION.replace("@", "apply(mix, a, b)"))
+    other = written("g.c", "static " + mix.replace("@", "a ^ b") + head + "{ return op(a, b); }")
+    assert equiv(main, OR, function="f", sources=other)
+
+
+STEP = "static void step(unsigned *restrict y, const unsigned *restrict x) { y[0] = x[0] ^ x[1]; }"
+ADD = "static __attribute__((@)) unsigned add(unsigned *s, unsigned k) { unsigned t = *s ^ k; return "
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "source", "sound", "faulty", "message"),
+    [
+        (STEP, "unsigned s[3] = {a, b}; step(s + @, s); return s[@];", "", "2", "1", "restrict pointer"),
+        (ADD.replace("@", "pure") + "@; }", "return add(&a, b);", "", "t", "*s = t", "pure or const"),
+        (ADD + "t; }", "return add(&a, b);", "", "pure", "const", "pure or const"),
+        (
+            "unsigned g(unsigned);",
+            "return g(a) ^ b;",
+            "unsigned g(@ a) { return a; }",
+            "int",
+            "char",
+            "other types",
+        ),
+        (
+            "__attribute__((weak)) int g(int a) { return ~a; }",
+            "return g(a) ^ b;",
+            "@ int g(int a) { return a; }",
+            "",
+            "__attribute__((weak))",
+            "more than one file",
+        ),
+    ],
+)
+def test_a_call_with_no_defined_result_is_refused(before, body, source, sound, faulty, message):
+    def files(choice):
+        main = written("f.c", (before + FUNCTION.replace("return @;", body)).replace("@", choice))
+        return main, written("g.c", source.replace("@", choice))
+
+    main, other = files(sound)
+    assert equiv(main, XOR, function="f", sources=other)
+    main, other = files(faulty)
+    with pytest.raises(InputError, match=message):
+        read_circuit(main, function="f", sources=other)
+
+
+@pytest.mark.parametrize(("parameter", "local"), [("volatile", ""), ("", "volatile")])
+def test_a_verdict_says_that_volatile_memory_is_taken_to_rest(parameter, local):
+    source = written("f.c", f"unsigned f({parameter} unsigned *r) {{ {local} unsigned t = *r; return t; }}")
+    assert ("volatile" in read_design(source).read_as) == bool(parameter)
