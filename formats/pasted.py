@@ -6,6 +6,8 @@ Every function here leaves each line at its number.
 import re
 import unicodedata
 
+from gatewright.runtime.errors import InputError
+
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\x1a]")
 _FENCE = re.compile(r"^```[\w+-]*[ \t]*$", re.MULTILINE)
 _PROSE = re.compile(r"[ \t]*[^\W\d_][^=\n]{0,200}")
@@ -21,6 +23,17 @@ def plain_source(text: str) -> str:
     if not text.isascii() or "\x1a" in text:
         text = _INVISIBLE.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
     return _FENCE.sub("", text) if "```" in text else text
+
+
+def refuse_disabled_lines(text: str, ending: str) -> None:
+    """Refuse MATLAB's block comment, or a conditional that has this ending. Both look like mere comments."""
+    if ("endif" in text or "%}" in text) and (
+        found := re.search(rf"(?m)^[ \t]*(?:{ending}|%\}}[ \t]*$)", text)
+    ):
+        cause = (
+            "a conditional of the preprocessor or a block comment ends here; keep only the lines that count"
+        )
+        raise InputError(cause, line=line_of(text, found.start()))
 
 
 def could_be_title(line: str) -> bool:

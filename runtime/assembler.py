@@ -1,11 +1,12 @@
 """Assembling, compiling and linking for the processors."""
 
-import filecmp
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from gatewright.runtime.assembly_text import require_portable
 from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.clang import preprocessor_flags, run_zig
 from gatewright.runtime.errors import InputError, one_of
@@ -18,9 +19,6 @@ MAX_FILE_BYTES = 64 * MEGABYTE
 
 _AS_ONE_OBJECT = ("-r", "--unique")
 _AS_EXECUTABLE = ("--image-base=0", f"-Ttext={CODE_ADDRESS:#x}", "--entry=0")
-_THUMB = re.compile(r"(?i)\.(?:thumb|force_thumb|code\s+16)")
-_UNIFIED = re.compile(r"(?i)\.syntax\s+unified")
-_INCLUDED = re.compile(r'(?i)\.inc(?:lude|bin)\s+"([^"\0]+)"')
 _ELF_MAGIC = b"\x7fELF"
 
 
@@ -51,13 +49,15 @@ def build(
         for number, file in enumerate(files):
             content, draft = read_bytes(file, MAX_FILE_BYTES), Path(folder, f"{number}.o")
             if not content.startswith(_ELF_MAGIC):
-                _require_one_included(file, text := content.decode(errors="replace"), include)
                 flags = preprocessor_flags(file, include, define)
                 _translate(file, draft, processor, flags, budget)
-                if file.suffix != ".c" and not _UNIFIED.search(text):
-                    _require_unified(file, processor, flags, include, budget)
-                if file.suffix == ".s" and not define:
-                    _require_same_unprocessed(file, draft, processor, flags, budget)
+                if file.suffix != ".c":
+                    text, triple = content.decode(errors="replace"), PROCESSORS[processor].triple
+                    preprocess = partial(
+                        _translate, file, "-", processor, [*flags, "-E", "-w", "-Qunused-arguments"], budget
+                    )
+                    require_portable(file, text, triple, include, preprocess)
+                    _require_same_code(file, text, draft, processor, flags, budget)
             elif len(files) == 1 and content[16:17] == b"\2":
                 return read_image(content, file, processor)
             else:
@@ -76,55 +76,30 @@ def build_text(assembly: str, processor: str, budget: Budget | None = None) -> I
         return build([source], processor, budget)
 
 
-def _require_one_included(source: Path, text: str, include: Sequence[Path]) -> None:
-    """An assembler looks in the current folder first, so where it is run can change the code."""
-    for name in _INCLUDED.findall(text):
-        own = next((path for folder in (*include, source.parent) if (path := folder / name).is_file()), None)
-        if own and Path(name).is_file() and not filecmp.cmp(own, name, shallow=False):
-            raise InputError(f"'{name}' may be {own} or the one in the current folder, which differ", source)
+def is_source(file: Path) -> bool:
+    """Whether clang has to build it."""
+    return not read_bytes(file, MAX_FILE_BYTES).startswith(_ELF_MAGIC)
 
 
-def _require_unified(
-    source: Path, processor: str, flags: Sequence[str], include: Sequence[Path], budget: Budget
+def _require_same_code(
+    source: Path, text: str, built: Path, processor: str, flags: Sequence[str], budget: Budget
 ) -> None:
-    """By default, GNU's assembler takes Thumb's older syntax, in which more instructions set the flags."""
-    triple = PROCESSORS[processor].triple
-    if not triple.startswith(("thumb", "arm")):
-        return
-    command = [
-        "clang",
-        f"--target={triple}",
-        "-E",
-        "-x",
-        "assembler-with-cpp",
-        *flags,
-        str(source.absolute()),
-    ]
-    text = run_zig(command, source, budget)
-    for name in _INCLUDED.findall(text):
-        paths = (folder / name for folder in (Path(), *include, source.parent))
-        text += "".join(path.read_text(errors="replace") for path in paths if path.is_file())
-    if (triple.startswith("thumb") or _THUMB.search(text)) and not _UNIFIED.search(text):
-        cause = (
-            "assemblers differ on Thumb code that lacks '.syntax unified'; add that, or give the object file"
-        )
-        raise InputError(cause, source)
+    """Refuse assembly whose code changes in the other ways in which builds preprocess it."""
+    ways = {}
+    if source.suffix not in (".S", ".sx"):
+        ways["whether it is preprocessed; if it is, name the file .S"] = ["-x", "assembler"]
+    if re.search(r"#\s*i[fn]", text):
+        ways["the compiler; give the object file"] = ["-U__clang__", "-U__llvm__"]
+    for cause, options in ways.items():
+        try:
+            _translate(source, other := built.with_suffix(".other"), processor, [*flags, *options], budget)
+        except InputError:
+            continue
+        if other.read_bytes() != built.read_bytes():
+            raise InputError(f"its code depends on {cause}", source)
 
 
-def _require_same_unprocessed(
-    source: Path, processed: Path, processor: str, flags: Sequence[str], budget: Budget
-) -> None:
-    """Some builds preprocess a .s file, and others take its directives for comments."""
-    plain = processed.with_suffix(".plain")
-    try:
-        _translate(source, plain, processor, [*flags, "-x", "assembler"], budget)
-    except InputError:
-        return
-    if plain.read_bytes() != processed.read_bytes():
-        raise InputError("its code depends on whether it is preprocessed; if it is, name the file .S", source)
-
-
-def _translate(source: Path, output: Path, processor: str, flags: Sequence[str], budget: Budget) -> None:
+def _translate(source: Path, output: Path | str, processor: str, flags: Sequence[str], budget: Budget) -> str:
     language = (
         ["-O2", "-ffreestanding", "-ffunction-sections"]
         if source.suffix == ".c"
@@ -132,7 +107,7 @@ def _translate(source: Path, output: Path, processor: str, flags: Sequence[str],
     )
     core = PROCESSORS[processor]
     options = [f"--target={core.triple}", *instruction_set_of(processor).compiler_flags(core), *language]
-    run_zig(
+    return run_zig(
         ["clang", *options, *flags, "-c", str(source.absolute()), "-o", str(output)],
         source,
         budget,

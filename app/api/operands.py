@@ -150,7 +150,8 @@ def load_operand(
     if not isinstance(loaded, Design):
         return loaded
     with located(operand_file(source, folder)):
-        return loaded.circuit(lambda circuit: _find_one(circuit, start(reading.get("budget"))))
+        circuit = loaded.circuit(lambda circuit: _find_one(circuit, start(reading.get("budget"))))
+    return replace(circuit, read_as=loaded.read_as) if loaded.read_as else circuit
 
 
 def load_alone(

@@ -25,7 +25,7 @@ def run_clang(path: FilePath, flags: Sequence[str], options: FileOptions, budget
         (refused := Path(folder, "refused.h")).write_text(_REFUSED, encoding="utf-8")
         # Clang gets the text as it is decoded here, through a virtual file system.
         (copy := Path(folder, "source")).write_text(f"{read_text(path, MAX_FILE_BYTES)}\n", encoding="utf-8")
-        source = str(Path(path).absolute().parent.resolve() / Path(path).name)
+        source = str(copy if path == "-" else Path(path).absolute().parent.resolve() / Path(path).name)
         entry = {"type": "file", "name": source, "external-contents": str(copy)}
         layer = {"version": 0, "use-external-names": False, "roots": [entry]}
         (overlay := Path(folder, "overlay")).write_text(

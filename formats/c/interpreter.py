@@ -309,6 +309,12 @@ class CInterpreter:
                 pass
             self.assumed += [name[1:]] * (word == "global")
             kind, content = tokens.typed()
+            users = [module] if re.match("internal|private", module.variables[name]) else self._modules
+            if word == "global" and any(each.writes(name) for each in users):
+                raise InputError(
+                    f"{name[1:]} is written to, but a variable outside the function must stay constant; "
+                    "make it a parameter, or give it its final value"
+                )
             if kind.size > MAX_BYTES:
                 raise InputError(f"{name[1:]} has more than {MAX_BYTES} bytes")
             block = self._variables[module, name] = Storage(name[1:], kind.size)

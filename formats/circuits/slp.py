@@ -29,7 +29,7 @@ from gatewright.formats.circuits.slp_ports import (
     without_gaps,
 )
 from gatewright.formats.circuits.three_inputs import ThreeInputGates
-from gatewright.formats.pasted import could_be_title, line_of, plain_source
+from gatewright.formats.pasted import could_be_title, line_of, plain_source, refuse_disabled_lines
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.gates import ARITY, Op
 from gatewright.model.circuit.netlist import Net, Netlist, check_ports
@@ -58,9 +58,7 @@ def read_slp(text: str, budget: Budget | None = None) -> Design:
     text = plain_source(text)
     if "/*" in text:
         text = _BLOCK_COMMENT.sub(_without_comment, text)
-    if "endif" in text and (directive := re.search(r"(?m)^[ \t]*#[ \t]*endif\b", text)):
-        cause = "a conditional of the preprocessor is not followed; keep only the lines that count"
-        raise InputError(cause, line=line_of(text, directive.start()))
+    refuse_disabled_lines(text, r"#[ \t]*endif\b")
     lines = text.split("\n")
     try:
         return _Program(lines, budget, in_place=False).design()
@@ -351,9 +349,16 @@ class _Program:
         tokens.expect("")
 
     def _check_title(self, title: str, line: int) -> None:
-        """A first line that names wires is a statement with a slip in it, and no title."""
+        """A first line that names wires is a statement with a slip in it, and no title. Nor is a loop."""
         stems = {numbered(net)[0] for net in self._mentioned_in_gates() if isinstance(net, str)}
-        if not stems or any(numbered(word)[0] in stems for word in re.findall(r"[^\W\d][\w.]*", title)):
+        is_code = re.match(
+            r"(?:for|while|if|unless|repeat|loop|do)\b|(?i:repeat|loop)\b|.*\b\w+ times\b", title
+        )
+        if (
+            not stems
+            or is_code
+            or any(numbered(word)[0] in stems for word in re.findall(r"[^\W\d][\w.]*", title))
+        ):
             raise _not_a_statement(title, line)
 
     def _declare(self, kind: str, rest: str, line: int) -> None:

@@ -45,6 +45,8 @@ class Agreement:
         if len({(len(draft.netlist.inputs), len(draft.outputs)) for draft in (simulated, reading)}) > 1:
             raise InputError("simulation and synthesis see different ports")
         wires = dict(_same_wires(simulated, reading))
+        for read in [read for read, own in wires.items() if own in simulated.latches]:
+            reading.cut_feedback(read)
         registers = {
             register: wires[net]
             for net, register in reading.registers.items()
@@ -218,17 +220,22 @@ class Agreement:
             for register, net in zip(self._next_values, nets[len(self._outputs) :]):
                 netlist.drivers[register] = Op.REGISTER, (net,)
 
-    def restore_unread_latches(self) -> None:
-        """Give the reading the simulator's gates for each variable that it left out as an unread latch.
+    def restore_unread_logic(self) -> None:
+        """Give the reading the simulator's gates for what it left out, which can leak like any unused wire.
 
-        Such a variable is usually a temporary of one branch. It holds nothing that is read, so it is 0 on the
-        other paths. What it is assigned can still leak, like any unused wire.
+        One kind is a variable that is an unread latch, usually a temporary of one branch. Nothing reads
+        what it holds, so it is 0 on the other paths. The other is a condition whose branches do the same.
         """
         simulated, reading = self._simulated, self._reading
         copies = {own: read for read, own in self._wires.items() if not reading.is_x(read)}
         lost = {
             read: own for read, own in self._wires.items() if own in simulated.latches and own not in copies
         }
+
+        used = simulated.netlist.reach(simulated.netlist.names) if simulated.idle_selectors else set()
+        for number, own in enumerate(sorted(set(simulated.idle_selectors) - used, key=str), 1):
+            lost[read := reading.netlist.gate(Op.ZERO)] = own
+            reading.netlist.names[read] = f"condition {number}"
 
         def operands(net: Net) -> Sequence[Net]:
             return () if net in copies or simulated.is_leaf(net) else simulated.netlist.drivers[net][1]

@@ -102,8 +102,10 @@ def _enable(
 def _forget(draft: Draft, cone: set[Net], clock: Net) -> None:
     """The gates' own wires, and their copies, now drive nothing. They are no probes and no faults."""
     netlist = draft.netlist
-    idle = netlist.dependants(_driven_by(draft, clock, cone) - {clock})
-    for net in idle:
-        if net in cone or netlist.drivers[net][0] is Op.COPY:
-            netlist.names.pop(net, None)
-            draft.cell_pins.discard(net)
+    copies: dict[Net, list[Net]] = {}
+    for net, (op, operands) in netlist.drivers.items():
+        if op is Op.COPY:
+            copies.setdefault(operands[0], []).append(net)
+    for net in reachable(_driven_by(draft, clock, cone) - {clock}, lambda net: copies.get(net, ())):
+        netlist.names.pop(net, None)
+        draft.cell_pins.discard(net)

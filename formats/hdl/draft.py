@@ -48,6 +48,8 @@ class Draft:
         self.vectors: set[str] = set()
         self.cell_pins: set[Net] = set()
         self.cell_gates: set[Net] = set()
+        #: The conditions that choose between equal values. As written they are logic, and so can leak.
+        self.idle_selectors: Collection[Net] = ()
         self._reader_of: dict[Net, Net] = {}
 
     def design(self, keep_unused: bool) -> Design:
@@ -59,6 +61,7 @@ class Draft:
         clock_tree = netlist.reach(pin for net, (pin, _) in self.clocks.items() if net in watched)
         self.require_supported(watched | clock_tree)
         for net in sorted(self.latches.keys() & watched, key=str) if keep_unused else ():
+            self.trace([*netlist.names])
             raise self.error(net, Fault("wire {} is a latch: on some path through a block it gets no value"))
         undefined = {net: self.source_of_x(net) for net in sorted(filter(self.is_x, live), key=str)}
         if keep_unused:
@@ -106,6 +109,28 @@ class Draft:
     def logic_behind(self, roots: Iterable[Net]) -> set[Net]:
         """The nets that the roots depend on within one cycle."""
         return reachable(roots, lambda net: () if self.is_leaf(net) else self.netlist.drivers[net][1])
+
+    def cut_feedback(self, net: Net) -> None:
+        """Make x of the value that a variable keeps when no item of a case matches.
+
+        In an ``always_comb``, Yosys builds a loop for it and no latch, even if some item always matches.
+        """
+        drivers, names = self.netlist.drivers, self.netlist.names
+
+        def operands(each: Net) -> Sequence[Net]:
+            return () if self.is_leaf(each) else drivers[each][1]
+
+        copies = reachable(
+            [net], lambda each: operands(each) if drivers.get(each, (None,))[0] is Op.COPY else ()
+        )
+        block = reachable([net], lambda each: operands(each) if each in copies or each not in names else ())
+        for gate in sorted(block - names.keys(), key=str):
+            if not copies.isdisjoint(operands(gate)) and not (gate in copies and drivers[gate][0] is Op.COPY):
+                self.undefined[kept := self.netlist.gate(Op.ZERO)] = Fault("wire {} is a latch")
+                drivers[gate] = (
+                    drivers[gate][0],
+                    tuple(kept if each in copies else each for each in operands(gate)),
+                )
 
     def include(self, circuit: Circuit, inputs: Sequence[Net]) -> list[Net]:
         """Add the gates of a circuit, and return the nets of its outputs."""

@@ -43,6 +43,8 @@ class Logic:
     def __init__(self, netlist: Netlist) -> None:
         netlist.drive(0, Op.ZERO, ())
         netlist.drive(1, Op.ONE, ())
+        #: The selectors of the multiplexers that were left out because their two inputs were one wire.
+        self.idle_selectors: set[int] = set()
         self.gate = cast("Callable[..., int]", netlist.gate)
 
     def not_(self, a: int) -> int:
@@ -63,6 +65,8 @@ class Logic:
         return self.xor(a ^ 1, b) if a in _CONSTANTS else self.xor(a, self.not_(b))
 
     def mux(self, select: int, low: int, high: int) -> int:
+        if low == high and low not in _CONSTANTS and select not in _CONSTANTS:
+            self.idle_selectors.add(select)
         if low == high or select in _CONSTANTS:
             return high if select == 1 else low
         return self.or_(self.and_(select, high), self.and_(self.not_(select), low) if low else 0)

@@ -156,6 +156,10 @@ def _words(path: Path) -> Iterator[tuple[int, str]]:
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), source_text(path))
     for number, line in enumerate(text.split("\n"), 1):
         try:
+            if re.search(r'(?:\+define\+|-D)[^\s"]*=\\?"', line):
+                raise ValueError(
+                    "simulators differ on the quotes of a macro in a list; give it with --define"
+                )
             # A list that was written on Windows has backslashes in its paths.
             words = shlex.split(re.sub(r"'", r"\\'", line.replace("\\", "/")))
             yield from ((number, _VARIABLE.sub(_variable, word)) for word in words)

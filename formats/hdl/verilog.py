@@ -108,7 +108,7 @@ def _elaborated(project: Project, folder: Path, budget: Budget) -> Design:
         raise failures["read_slang"]
     kept[1].adopt()
     if project.keep_unused:
-        kept[1].restore_unread_latches()
+        kept[1].restore_unread_logic()
     replace_clock_gates(kept[0])
     notes = [f"Verilog, without Yosys's {front_end}, which cannot read it" for front_end in failures]
     notes += [f"a design without {path}, which defines its modules again" for path in script.left_out]

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise, takewhile
 
-from gatewright.formats.pasted import line_of, plain_source
+from gatewright.formats.pasted import line_of, plain_source, refuse_disabled_lines
 from gatewright.formats.tables.cells import Grid, GridCell
 from gatewright.formats.tables.labels import (
     falling_range,
@@ -30,6 +30,9 @@ _COMMENT = re.compile(
     r"""(?P<kept>\b16\#\w+\#) | /\*.*?\*/ | \\begin\{comment\}.*?\\end\{comment\}
         | (?://|%|(?<!\S)--\s|\#(?!N/A|[A-Z/0]{3,5}[!?]|(?:if|ifn?def|else|elif|endif)\b))[^\n]*""",
     re.DOTALL | re.VERBOSE,
+)
+_OPERATOR = re.compile(
+    r"(?m)(?:[)\]]|\w(?=[ \t]*+(?:%|//)=))[ \t]*+(%|//)(?:=(?!=)| ?(?:\d\w*|[a-z])[ \t;]*$)"
 )
 _ARGUMENT = r"\{(?:[^{}\n]|\{(?:[^{}\n]|\{[^{}\n]*+\})*+\})*+\}"
 _LATEX_LAYOUT = re.compile(
@@ -71,6 +74,12 @@ def without_markup(text: str) -> str:
             raise InputError(cause, line=line_of(text, based.start()))
         # Normalising alone would turn a square into a last digit.
         text = unicodedata.normalize("NFKC", re.sub("[⁻⁰¹²³⁴-⁹]+", r"^\g<0>", text)).replace("\u2212", "-")
+    refuse_disabled_lines(text, r"#[ \t]+endif\b")
+    for operator in _OPERATOR.finditer(text) if "=" in text else ():
+        before = text[: operator.start() + 1]
+        if "=" in before and sum(map(before.count, "([")) == sum(map(before.count, ")]")):
+            cause = f"'{operator[1]}' may be an operator here, and code is not run; write out the result"
+            raise InputError(cause, line=line_of(text, operator.start()))
     text = _COMMENT.sub(lambda found: found["kept"] or " " + "\n" * found[0].count("\n"), text)
     text = _LATEX_LAYOUT.sub(_ROW_END, text).replace("\\alpha", "\u03b1").replace("\\omega", "\u03c9")
     # One emphasis may hold another, as in $\mathtt{0c}$.
@@ -130,6 +139,8 @@ def read_grid(text: str, is_entry: Callable[[GridCell], bool]) -> Grid:
         lengths = [lengths[0] if is_marked else 0] + [0] * (len(rows) - 1)
     labels = [GridCell(" ".join(cell.text for cell in row[:n]), row[0].line) for row, n in zip(rows, lengths)]
     for label in labels:
+        if re.match(r"[~!¬]|\\(?:bar|overline|neg)\b", label.text):
+            raise InputError(f"the row '{label.text}' holds complements; give the values", line=label.line)
         if re.fullmatch("(?i)(?:grand )?(?:total|sum)s?", label.text):
             raise InputError(f"the row '{label.text}' is no part of a table; remove it", line=label.line)
     require_rising(labels)

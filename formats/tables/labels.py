@@ -39,7 +39,7 @@ _CORNER = r"(?i)(?:{})\w*(?: \w+)? ?[\\/] ?(?:{}).*"
 def require_rising(names: Sequence[GridCell]) -> None:
     """Refuse names that differ only in their numbers, unless those rise."""
     backwards = rf"(?i)(?:{_OUTPUT_WORD}|{_TABLE_WORD})(?:[ (].*)?\n(?:{_INPUT_WORD})(?:[ (].*)?"
-    backwards += r"|\S+[(\[](\w+)[)\]]\n\1"
+    backwards += r"|to\nfrom|after\nbefore|cipher\w*\nplain\w*|image\npreimage|\S+[(\[](\w+)[)\]]\n\1"
     if re.fullmatch(backwards, "\n".join(name.text for name in names)):
         cause = f"'{names[1].text}' follows '{names[0].text}'; put the inputs before the outputs"
         raise InputError(cause, line=names[1].line)

@@ -26,9 +26,14 @@ _ON_A_ROW = re.compile(
     r"\b[u-z] ?= ?[u-z] ?[*.·]? ?[A-Z]\b|\b[a-z]\w* ?= ?[a-z]\w* ?[*·@\u00d7] ?[A-Z]\w*"
     r"|\b(?:x ?\\ ?y|[Ff]rom ?[\\/] ?[Tt]o)\b"
 )
+#: A vector that is computed with a matrix, up to the end of the formula.
+_EQUATION = re.compile(
+    r"\b[u-z](?:\^\S+)? ?=((?=[^=,;:$\n]*[A-Z])(?:(?!\\\]| [a-z]{2,} |\\begin)[^=,;:$\n])*)"
+)
+_PLAIN_PRODUCT = re.compile(r"[A-Z]\w*(?:\(?[u-z]\)?)?\.?|[^A-Z]*")
 _OTHER_ORDER = re.compile(
     r"(?i)\b(?:(?:left|anti|back)[- ]?circ\w*|columns of [a-z]\b|column[- ]major|(?:by|as) columns"
-    r"|MatrixMarket)"
+    r"|MatrixMarket|rows?\W+(?:(?:are|is|the|=) )*inputs?\b|columns?\W+(?:(?:are|is|the|=) )*outputs?\b)"
 )
 _TITLE_LENGTH = 2000
 _STRUCTURE = re.compile(r"(?i)\b(?:circ|hadamard|toeplitz|diag)")
@@ -48,6 +53,12 @@ def require_plain_formula(text: str, suffix: str) -> None:
     if not LANGUAGES.get(suffix.lower()) and (found := _ON_A_ROW.search(text[:_TITLE_LENGTH])):
         cause = f"in '{found[0]}' the matrix has a row for each input; transpose it, and write y = M x"
         raise InputError(cause, line=line_of(text, found.start()))
+    for found in _EQUATION.finditer(text[:_TITLE_LENGTH]) if suffix.lower() not in LANGUAGES else ():
+        if not _PLAIN_PRODUCT.fullmatch(
+            re.sub(r"\\(?:cdot|times|mathbf|vec|,)|[{}\s*·@\u00d7]", "", found[1])
+        ):
+            cause = f"'{found[0][:60].strip()}' is another map than y = M x; give the matrix of that map"
+            raise InputError(cause, line=line_of(text, found.start()))
     if found := _OTHER_ORDER.search(text[:_TITLE_LENGTH]):
         cause = f"'{found[0]}' shows another order; write out the matrix with a row for each output"
         raise InputError(cause, line=line_of(text, found.start()))

@@ -17,6 +17,7 @@ from gatewright.formats.tables.grid import without_markup
 from gatewright.formats.tables.labels import refuse_other_base
 from gatewright.formats.tables.layouts import arranged, entries_in_order
 from gatewright.formats.tables.source import find_grid
+from gatewright.formats.tables.tokens import LANGUAGES
 from gatewright.model.algebra.sbox import MAX_INPUTS, SBox, check_length, check_value
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import MEGABYTE, located
@@ -40,9 +41,8 @@ def parse_table(text: str, options: TableOptions = NO_OPTIONS, name: str = "sbox
     """The S-box in a text. ``suffix`` is the extension of its file, which names the language of code."""
     if len(text) > MAX_TABLE_BYTES:
         raise InputError(f"the table is longer than the limit of {MAX_TABLE_BYTES // MEGABYTE} MB")
-    peigen = (
-        _PEIGEN_LINE.fullmatch(without_markup(text)) if len(text) < 1 << 15 and not options.array else None
-    )
+    is_plain = len(text) < 1 << 15 and not options.array and suffix.lower() not in LANGUAGES
+    peigen = _PEIGEN_LINE.fullmatch(without_markup(text)) if is_plain else None
     if peigen:
         grid = Grid([[GridCell(peigen[2], 1 + peigen[1].count("\n"))]], only_spaces=True)
     else:

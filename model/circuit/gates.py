@@ -192,6 +192,8 @@ class Circuit:
     cells
         The wires that a three-input gate or a library cell drives. The gates spell out each such cell, so
         only code that writes or counts cells looks at this.
+    read_as
+        For an operand from a file: what its reader inferred, which a verdict repeats.
     """
 
     input_names: tuple[str, ...]
@@ -202,6 +204,7 @@ class Circuit:
     wire_names: Mapping[int, str] = field(default_factory=dict, compare=False)
     wire_lines: Mapping[int, int] = field(default_factory=dict, compare=False)
     cells: Mapping[int, Instance] = field(default_factory=dict, compare=False)
+    read_as: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
         for wire, (op, operands, _) in () if isinstance(self.gates, GateColumns) else self.wires():

@@ -2,11 +2,12 @@
 
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from gatewright import InputError, certify, claim_tests, equiv, read_circuit
+from gatewright import InputError, certify, check, claim_tests, equiv, read_circuit
 from gatewright.formats.circuits.files import read_design
 from gatewright.runtime.assembler import build
 
@@ -68,7 +69,7 @@ def test_thumb_code_must_name_its_syntax(opening):
     written("head", ".syntax unified\n")
     assert build([source], "cortex-m4").symbols
     written("head", "")
-    with pytest.raises(InputError, match=r"lacks '\.syntax unified'"):
+    with pytest.raises(InputError, match=r"does not open with '\.syntax unified'"):
         build([source], "cortex-m4")
 
 
@@ -143,3 +144,46 @@ def test_a_call_with_no_defined_result_is_refused(before, body, source, sound, f
 def test_a_verdict_says_that_volatile_memory_is_taken_to_rest(parameter, local):
     source = written("f.c", f"unsigned f({parameter} unsigned *r) {{ {local} unsigned t = *r; return t; }}")
     assert ("volatile" in read_design(source).read_as) == bool(parameter)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("f.S", "/* .syntax unified */\n" + ROUTINE.replace(".syntax unified", ""), "does not open with"),
+        ("f.S", ROUTINE.replace(".syntax unified", "") + ".syntax unified\n", "does not open with"),
+        ("f.asm", ROUTINE.replace("@", "#if 0\nmvn r2, r2\n#endif"), "whether it is preprocessed"),
+        ("f.S", ROUTINE.replace("@", "#ifdef __clang__\nmvn r2, r2\n#endif"), "depends on the compiler"),
+        ("f.S", ".macro MVN a, b\nnop\n.endm\n" + ROUTINE.replace("@", "mvn r2, r2"), "for the macro MVN"),
+    ],
+)
+def test_assembly_that_gnu_reads_otherwise(name, text, message):
+    with pytest.raises(InputError, match=message):
+        build([written(name, text.replace("@", ""))], "cortex-m4")
+
+
+@pytest.mark.parametrize(
+    "setter", ["key[1] = k;", "for (int i = 0; i < 2; i++) key[i] = k;", "__builtin_memset(key, k, 8);"]
+)
+def test_a_variable_that_another_function_sets_is_refused(setter):
+    text = "static unsigned key[2]; unsigned g(unsigned k) { @ return k; }\n"
+    text += FUNCTION.replace("@", "a ^ b ^ key[1]")
+    reader = "unsigned t[2]; t[key[0]] = key[1]; __builtin_memcpy(t, key, 8);"
+    assert equiv(written("f.c", text.replace("@", reader)), XOR, function="f")
+    with pytest.raises(InputError, match="key is written to"):
+        read_circuit(written("f.c", text.replace("@", setter)), function="f")
+
+
+def test_every_verdict_says_how_its_reference_was_read(cli):
+    written("f.c", "static unsigned flip;\n" + FUNCTION.replace("@", "a ^ b ^ flip"))
+    written("f.S", ROUTINE.replace("@", "eor r2, r2, r3"))
+    gadget = written("g.sage", "#SHARES 2\n#IN a b\n#OUT c\nc0 = a0 + b0\nc1 = a1 + b1\n")
+    assert "initial value of flip" in check(gadget, "ni", computes="f.c").summary
+    for claim in CLAIM.replace(XOR, "f.c"), '[[claim]]\nfile = "f.c"\nmax_gates = 1\n':
+        done = cli("certify", written("claims.toml", claim))
+        assert (done.status, "initial value of flip" in done.out) == (0, True)
+        assert ("clang builds" in done.out) == ("routine" in claim)
+
+
+def test_c_on_standard_input():
+    command = [sys.executable, "-m", "gatewright", "equiv", "-", XOR, "--format", "c"]
+    subprocess.run(command, input=FUNCTION.replace("@", "a ^ b"), text=True, check=True, capture_output=True)

@@ -1053,3 +1053,34 @@ def test_a_cell_stores_what_it_shows_when_it_is_both_set_and_cleared(conflict, s
     netlist = written("n.sv", f"{head} SR u(.CK(clk), .D(d), .R(r), .S(r), .Q(q)); endmodule")
     plain = f"{head} always @(posedge clk, posedge r) if (r) q <= {stored}; else q <= d; endmodule"
     assert equiv(netlist, written("p.sv", plain), liberty=written("c.lib", library), reset="r")
+
+
+@pytest.mark.parametrize("line", ["for r in range(2):", "repeat 2 times", "if inverse:", "%{\n%}"])
+def test_a_line_that_governs_equations_is_no_title(line):
+    assert read_circuit(written("p.slp", "A small program\nx0 ^= x1\nx1 ^= x0\n")).input_count == 2
+    with pytest.raises(InputError, match=r"p\.slp:\d"):
+        read_circuit(written("p.slp", f"{line}\nx0 ^= x1\nx1 ^= x0\n"))
+
+
+@pytest.mark.parametrize("rest", [" % 4", " // 2", "\nS[0] %= 2", "\n%{\n%}", "\n# endif"])
+def test_an_operator_is_no_comment(rest):
+    table = "S = np.array([6, 4, 7, 5])"
+    assert load_sbox(written("s.txt", f"{table} % 4 entries")).table == (6, 4, 7, 5)
+    with pytest.raises(InputError):
+        load_sbox(written("s.txt", table + rest))
+
+
+@pytest.mark.parametrize(
+    "title", ["y = x^T M", "y = M^T x", "y = M^{-1} x", "y = M x + 0x63", r"y = x \cdot M", "rows: inputs"]
+)
+def test_a_title_must_show_the_plain_product(title):
+    for plain in "y = M x", r"The layer y = A \cdot x of the cipher", "y = L(x)":
+        assert load_matrix(written("m.md", f"{plain}\n{ROWS}")).inputs == 3
+    with pytest.raises(InputError, match=r"another (?:map|order)|row for each input"):
+        load_matrix(written("m.md", f"{title}\n{ROWS}"))
+
+
+@pytest.mark.parametrize("text", ["to,from\n0,2\n1,0\n2,3\n3,1\n", "x,0,1,2,3\n~S(x),2,0,3,1\n"])
+def test_further_labels_that_show_another_table(text):
+    with pytest.raises(InputError, match=r"before the outputs|complements"):
+        load_sbox(written("s.csv", text))

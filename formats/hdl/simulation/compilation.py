@@ -42,6 +42,7 @@ class Sources:
         self._top = self._find_top()
         self._refuse_open_order()
         self._refuse_open_includes()
+        self._refuse_overridden_macros()
         self._refuse_outside_influence()
         entities = self._add_entities() if project.vhdl_sources else []
         from_library = missing_modules(self._used.keys() - self._defined.keys(), project.libraries)
@@ -101,11 +102,18 @@ class Sources:
             except InputError as second:
                 raise max(error, second, key=lambda failure: failure.line or 0) from None
 
-    def _tree_of(self, paths: Iterable[Path], manager: SourceManager) -> tuple[Any, list[Any]]:
-        """The syntax tree of these files in this order and then of the probe, with the buffer of each."""
+    def _tree_of(
+        self, paths: Iterable[Path], manager: SourceManager, weak_macros: bool = False
+    ) -> tuple[Any, list[Any]]:
+        """The syntax tree of these files in this order and then of the probe, with the buffer of each.
+
+        With ``weak_macros``, a file may define the user's macros again.
+        """
         project = self._project
         preprocessor, lexer = parsing.PreprocessorOptions(), parsing.LexerOptions()
-        preprocessor.predefines = [f"{name}={value}" for name, value in project.defines.items()]
+        preprocessor.predefines = [
+            f"{name}={value}" for name, value in project.defines.items() if not weak_macros
+        ]
         preprocessor.undefines = ["__slang__", "__slang_major__", "__slang_minor__"]
         preprocessor.additionalIncludePaths = [*project.includes, project.main.parent]
         if self.as_synthesised:
@@ -120,7 +128,9 @@ class Sources:
             for path in paths
         ]
         buffers.append(manager.assignText(_PROBE))
-        return syntax.SyntaxTree.fromBuffers(buffers, manager, Bag([preprocessor, lexer])), buffers
+        macros = "".join(f"`define {name} {value}\n" for name, value in project.defines.items())
+        first = [manager.assignText(macros)] if weak_macros else []
+        return syntax.SyntaxTree.fromBuffers([*first, *buffers], manager, Bag([preprocessor, lexer])), buffers
 
     def _parse(self) -> None:
         self._manager = SourceManager()
@@ -283,14 +293,36 @@ class Sources:
 
     def _refuse_open_includes(self) -> None:
         """slang first looks beside the including file, and simulators in the current or a listed folder."""
+        # slang follows a link before it looks beside it, and other tools do not.
+        spelled = dict(self._buffers)
         for include in self._tree.getIncludeDirectives():
             name = str(include.path)
             listed = [path for folder in self._project.includes if (path := folder / name).is_file()]
             taken = Path(self._manager.getFullPath(include.buffer.id))
-            for other in filter(Path.is_file, [Path(name), *listed[:1]]):
+            user = spelled.get(self._manager.getFullyExpandedLoc(include.syntax.sourceRange.start).buffer.id)
+            beside = (user or self._project.main).parent / name
+            spelled[include.buffer.id.id] = next(filter(Path.is_file, [beside, *listed]), taken)
+            for other in filter(Path.is_file, [Path(name), *listed[:1], *[beside] * bool(user)]):
                 if taken.is_file() and not other.samefile(taken) and source_text(other) != source_text(taken):
                     place = self.place(include.syntax.sourceRange.start)
                     raise InputError(f"'{name}' may be {taken} or {other}, which differ", *place)
+
+    def _refuse_overridden_macros(self) -> None:
+        """slang keeps a macro of the command line when a file defines it again, and simulators do not."""
+        if not (names := "|".join(map(re.escape, self._project.defines))):
+            return
+        files = [
+            *self._files.values(),
+            *(self._text(each.buffer.id) for each in self._tree.getIncludeDirectives()),
+        ]
+        again = sorted({name for text in files for name in re.findall(rf"`define\s+({names})\b", text)})
+        if again and not self._tree.root.isEquivalentTo(
+            self._tree_of(self._files, SourceManager(), True)[0].root
+        ):
+            raise InputError(
+                f"a source defines {' or '.join(again)} again, and tools differ on which value holds; "
+                "guard that line with `ifndef, or do not give the macro"
+            )
 
     def _refuse_outside_influence(self) -> None:
         """A simulator also runs the modules beside the top one, and they can reach into it by its name."""

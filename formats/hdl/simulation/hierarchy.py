@@ -33,7 +33,7 @@ def job(project: Project) -> tuple[Draft, Script]:
     # A long chain of operators is a deep tree.
     sys.setrecursionlimit(100_000)
     sources = Sources(project)
-    return _Walk(sources, sources.top_instance()).read()
+    return _Walk(sources, sources.top_instance(), project.keep_unused).read()
 
 
 def _is_renumbered(port_type: Node) -> bool:
@@ -46,7 +46,8 @@ def _is_renumbered(port_type: Node) -> bool:
 
 
 class _Walk:
-    def __init__(self, sources: Sources, top: Node) -> None:
+    def __init__(self, sources: Sources, top: Node, probes_unused: bool) -> None:
+        self._probes_unused = probes_unused
         self._top, self._signals = top, Signals(sources, top)
         self._processes = Processes(self._signals)
         self._draft = self._signals.draft
@@ -76,6 +77,7 @@ class _Walk:
                 if "driven twice" in draft.unsupported[net].cause:
                     draft.unsupported |= dict.fromkeys(inner, draft.unsupported[net])
         signals.declare_undriven()
+        draft.idle_selectors = signals.logic.idle_selectors
         return draft, signals.sources.script._replace(
             arrays={port.name for port in self._top.body.portList if port.name and _is_renumbered(port.type)},
             rounds=self._processes.rounds,
@@ -149,6 +151,12 @@ class _Walk:
             for member in body
             if member.kind is not _Kind.Parameter
         )
+        attributes = signals.sources.compilation.getAttributes(instance.definition)
+        is_hidden = any(each.name in ("blackbox", "syn_black_box", "black_box") for each in attributes)
+        has_outputs = any(getattr(port, "direction", None) is _Direction.Out for port in body.portList)
+        if self._probes_unused and (is_empty or is_hidden) and has_outputs:
+            cause = f"{body.name} is a black box, which may leak; give its source or its Liberty file"
+            raise UnsupportedError(cause, instance)
         for connection in instance.portConnections:
             port, outer = connection.port, connection.expression
             if port.kind is _Kind.InterfacePort or (port.kind is _Kind.Port and port.isNullPort):

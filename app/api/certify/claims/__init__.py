@@ -8,12 +8,13 @@ A module has a line of `TRIGGERS`, and defines:
     Reads the files as they are now, and raises `InputError` if it cannot.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gatewright.api.readings import how_read
 from gatewright.encodings.metrics import METRICS
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
@@ -94,6 +95,12 @@ Obligation = Callable[[Budget], list[Finding]]
 def settled(*findings: Finding) -> Obligation:
     """Return an obligation with nothing left to prove, for findings that the reading has decided."""
     return partial(_known, findings)
+
+
+def with_readings(findings: Sequence[Finding], readings: Mapping[str, str]) -> list[Finding]:
+    """Add what the readers inferred about the labelled operands, since the verdict rests on it."""
+    read_as = how_read(readings)
+    return [*findings, *[Finding(Verdict.of_all(each.verdict for each in findings), read_as)] * bool(read_as)]
 
 
 def _known(findings: tuple[Finding, ...], _budget: Budget) -> list[Finding]:

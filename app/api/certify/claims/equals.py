@@ -7,8 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from gatewright.api.certify.claims import SOURCE_KEYS, TABLE_KEYS, Claim, Finding, Obligation, settled
-from gatewright.api.readings import how_read
+from gatewright.api.certify.claims import (
+    SOURCE_KEYS,
+    TABLE_KEYS,
+    Claim,
+    Finding,
+    Obligation,
+    settled,
+    with_readings,
+)
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import located
@@ -72,10 +79,7 @@ def read(claim: Claim, budget: Budget) -> Obligation:
     design = read_design(path, **reading | {"top": values.get("top")})
     with located(path):
         design.require_defined(partial(find_one, budget=budget))
-    bounds = _bounds(claim, design)
-    if read_as := how_read({values["file"]: design.read_as}):
-        bounds.append(Finding(Verdict.of_all(bound.verdict for bound in bounds), read_as))
-    return settled(*bounds)
+    return settled(*with_readings(_bounds(claim, design), {values["file"]: design.read_as}))
 
 
 def _bounds(claim: Claim, design: Design) -> list[Finding]:

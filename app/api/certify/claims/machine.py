@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from gatewright.api.certify.claims import SOURCE_KEYS, Claim, Finding, Obligation
+from gatewright.api.certify.claims import SOURCE_KEYS, Claim, Finding, Obligation, with_readings
 from gatewright.api.certify.convention import CONVENTION_KEYS, read_convention
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError, one_of
@@ -51,6 +51,7 @@ KEYS = {
 # With no function and no convention, the arrays are as long as the routine takes them to be, up to this.
 _MASKINGS = ("pini", "ni", "sni", "probing", "none")
 _MOST_WORDS = 1024
+_BUILT = "the code that clang builds from the source"
 _NO_READINESS = (
     "nothing shows that the generator is ready when it is read, so the masks may be zero; run mask again "
     "with --random-ready, or add random_blocking = true if a load waits for a fresh word"
@@ -58,10 +59,23 @@ _NO_READINESS = (
 
 
 def read(claim: Claim, budget: Budget) -> Obligation:
+    from gatewright.runtime.assembler import is_source
+
     image, claimed = _read_routine(claim, budget)
     if "program" in claim.values:
-        return _read_program(claim, image, claimed)
-    return partial(_prove_words, claim, image, claimed)
+        obligation = _read_program(claim, image, claimed)
+    else:
+        obligation = partial(_prove_words, claim, image, claimed)
+    is_built = any(map(is_source, [claim.path("file"), *claim.paths("link")]))
+    return partial(_as_built_by_clang, obligation) if is_built else obligation
+
+
+def _as_built_by_clang(obligation: Obligation, budget: Budget) -> list[Finding]:
+    *findings, last = obligation(budget)
+    return [
+        *findings,
+        replace(last, assumptions=(*last.assumptions, _BUILT) if last.verdict else last.assumptions),
+    ]
 
 
 def interface_of(claim: Claim, budget: Budget) -> "Interface":
@@ -106,14 +120,17 @@ def image_of(claim: Claim, budget: Budget, movable: bool = True) -> "Image":
 def _prove_words(claim: Claim, image: "Image", claimed: "Specification", budget: Budget) -> list[Finding]:
     from gatewright.verify.machine.routine import check_routine
 
-    return _findings(claim, claimed, check_routine(image, claim.require("routine"), claimed, budget))
+    findings = _findings(claim, claimed, check_routine(image, claim.require("routine"), claimed, budget))
+    reference = claimed.reference
+    return with_readings(findings, {reference.name: reference.read_as} if reference else {})
 
 
 def _findings(claim: Claim, claimed: "Specification", results: "Iterable[AspectResult]") -> list[Finding]:
     generator = claimed.interface.generator
+    halves = ("the high half of each word of in is zero",) * (claimed.interface.lanes == 16)
     assumed = {
-        "security": (generator.assumption,) if generator else (),
-        "function": ("the high half of each word of in is zero",) if claimed.interface.lanes == 16 else (),
+        "security": ((generator.assumption,) if generator else ()) + halves * (claimed.reference is None),
+        "function": halves,
     }
     findings = [
         Finding(verdict, summary, {"aspect": aspect, **details}, assumed.get(aspect, ()) if verdict else ())
@@ -226,6 +243,8 @@ def _reference(claim: Claim, budget: Budget) -> "Reference | None":
     if "lanes" not in claim.values and (
         program := load_program(computes, file_options(cast("ReadOptions", reading)), claim.folder)
     ):
-        return program
-    reference = load_design(computes, folder=claim.folder, **reading).circuit()
-    return replace(reference, name=computes if len(computes) <= 60 else "its table")
+        return replace(program, read_as=" and as ".join(filter(None, ["C for 32-bit ARM", program.read_as])))
+    design = load_design(computes, folder=claim.folder, **reading)
+    return replace(
+        design.circuit(), name=computes if len(computes) <= 60 else "its table", read_as=design.read_as
+    )

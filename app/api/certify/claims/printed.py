@@ -38,6 +38,8 @@ def read(claim: Claim, budget: Budget) -> Obligation:
             return settled(Finding(Verdict.UNKNOWN, reason))
         if found != recorded.lower():
             return settled(Finding(Verdict.REFUTED, f"{name} has changed since mask wrote it"))
+    if program not in digests:
+        return settled(Finding(Verdict.UNKNOWN, f"no digest ties {program} to the C; run mask again"))
     files = " and ".join(name for name in digests if name != program)
     summary = f"that is proved of {program}, the program that the C was printed from; {files} are unchanged"
     return settled(Finding(Verdict.PROVED, f"{summary}, and no proof covers their compiled code"))

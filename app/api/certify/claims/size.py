@@ -6,7 +6,15 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from gatewright.api.certify.claims import SOURCE_KEYS, TRIGGERS, Claim, Finding, Obligation, settled
+from gatewright.api.certify.claims import (
+    SOURCE_KEYS,
+    TRIGGERS,
+    Claim,
+    Finding,
+    Obligation,
+    settled,
+    with_readings,
+)
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError, one_of
 from gatewright.runtime.files import located
@@ -60,7 +68,9 @@ def read(claim: Claim, budget: Budget) -> Obligation:
 
         area = netlist_area(path, design.logic.name, reading)
         findings.append(_compared("area", area, "max_area", values["max_area"]))
-    return settled(*findings)
+    # The other claims on this file say how it was read.
+    is_alone = not claim.given(*TRIGGERS["equals"])
+    return settled(*with_readings(findings, {values["file"]: design.read_as * is_alone}))
 
 
 def _gate_count(circuit: Circuit, limit: int, metric: str | None, gates: str | None) -> Finding:
