@@ -252,7 +252,9 @@ class Task:
                 result = result if result else self._with_reset_hint(result, budget)
             elif result.verdict is Verdict.REFUTED:
                 result = self._with_hint(result, budget, reversible)
-        read_as = how_read({label: design.read_as for label, design in zip(self.labels, self.designs)})
+        # The two operands may have one label.
+        readings = (how_read({label: design.read_as}) for label, design in zip(self.labels, self.designs))
+        read_as = "; ".join(dict.fromkeys(filter(None, readings)))
         return replace(result, summary=with_reading(result.summary, read_as), read_as=read_as)
 
     def _by_hints(self, budget: Budget) -> Equivalence:

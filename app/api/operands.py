@@ -19,6 +19,7 @@ from gatewright.formats.options import (
     TableOptions,
     file_options,
     given_options,
+    path_list,
     require_parameters_used,
 )
 from gatewright.formats.registry import CIRCUIT, MATRIX, SBOX, Format, format_named
@@ -27,7 +28,7 @@ from gatewright.model.algebra.matrix import Matrix
 from gatewright.model.algebra.sbox import SBox
 from gatewright.model.catalogue import sboxes as catalogue
 from gatewright.model.circuit.design import Design
-from gatewright.model.circuit.gates import Circuit
+from gatewright.model.circuit.gates import Circuit, Op
 from gatewright.model.circuit.words import WordProgram
 from gatewright.runtime.budget import Budget, start
 from gatewright.runtime.errors import InputError
@@ -151,7 +152,22 @@ def load_operand(
         return loaded
     with located(operand_file(source, folder)):
         circuit = loaded.circuit(lambda circuit: _find_one(circuit, start(reading.get("budget"))))
-    return replace(circuit, read_as=loaded.read_as) if loaded.read_as else circuit
+        # A `Circuit` is a function by definition, with its registers as wires.
+        return circuit if isinstance(source, Circuit) else as_function(circuit)
+
+
+def as_function(circuit: Circuit) -> Circuit:
+    """The circuit, if its registers only delay its function, so that they can be taken for wires."""
+    delays: dict[int, int] = dict.fromkeys(range(circuit.input_count), 0)
+    pruned = circuit.pruned() if circuit.op_counts[Op.REGISTER] else None
+    for wire, (op, operands, _) in pruned.wires() if pruned else ():
+        if len(counts := {delays[each] for each in operands if each in delays}) > 1:
+            raise InputError(
+                f"{circuit.name} mixes values from different cycles, so it is no function of one input"
+            )
+        if counts:
+            delays[wire] = counts.pop() + (op is Op.REGISTER)
+    return circuit
 
 
 def load_alone(
@@ -213,6 +229,11 @@ def load_designs(
         shared | {"top": top, "format": name, "function": function, "table": table}
         for top, name, function, table in zip(tops, formats, functions, tables)
     ]
+    is_c = [Path(operand_file(each, folder) or "").suffix.lower() == ".c" for each in operands]
+    if len(set(is_c)) > 1 and (sources := path_list(reading.get("sources"))):
+        # Sources in C serve the operand in C, and any others the other operand.
+        for each, takes_c in zip(own, is_c):
+            each["sources"] = [path for path in sources if (Path(path).suffix.lower() == ".c") == takes_c]
     loaded = [_load_beside_others(*both, folder, len(operands) > 1) for both in zip(operands, own)]
     is_parsed = [found is not None and "layout" in found.keywords for found, _ in loaded]
     if sum(is_parsed) > 1 and (options.base or options.layout in ("reversed", "des")):
@@ -248,7 +269,12 @@ def _fitted(design: Design, output_counts: set[int]) -> Design:
     program = design.program
     if program is None or not program.lanes or program.output_bits not in output_counts:
         return design
-    return replace(design, logic=program.circuit(), read_as=program.read_as)
+    return replace(design, logic=program.circuit(), read_as=read_whole(program))
+
+
+def read_whole(program: WordProgram) -> str:
+    """What a verdict says of a C function that is taken with all the bits of its words."""
+    return " and as ".join(filter(None, ["C for 32-bit ARM", program.read_as]))
 
 
 def _load_beside_others(

@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 
 from gatewright.formats.c import operators
 from gatewright.formats.c.arithmetic import Arithmetic, Data, Number, ones, signed
+from gatewright.formats.c.escapes import may_change
 from gatewright.formats.c.llvm import Indexed, LlvmFunction, LlvmModule, Operand, Tokens, Type, widths
 from gatewright.formats.c.memory import UNINITIALISED, CPointer, Storage, Value
 from gatewright.formats.c.promises import Promises
@@ -186,6 +187,8 @@ class CInterpreter:
             return lambda frame: cast(list[Value], value(whole, frame))[index]
         if opcode in ("zext", "sext", "trunc", "ptrtoint"):
             (source, word), _, kind = tokens.typed(), tokens.take(), tokens.type()
+            if opcode == "ptrtoint" and kind.bits != 32:
+                raise InputError("an address is converted to a number of another width")
             return lambda frame: operators.convert(words, opcode, value(word, frame), source.bits, kind.bits)
         operation = tokens.take() if opcode == "icmp" else opcode
         if operation not in operators.BINARY:
@@ -309,11 +312,15 @@ class CInterpreter:
                 pass
             self.assumed += [name[1:]] * (word == "global")
             kind, content = tokens.typed()
-            users = [module] if re.match("internal|private", module.variables[name]) else self._modules
-            if word == "global" and any(each.writes(name) for each in users):
+            is_static = re.match("internal|private", module.variables[name])
+            # One that other files can see, and that has no value, is there for them to set.
+            if word == "global" and (
+                may_change(name, [module] if is_static else self._modules, self._modules)
+                or (content == 0 and not is_static)
+            ):
                 raise InputError(
-                    f"{name[1:]} is written to, but a variable outside the function must stay constant; "
-                    "make it a parameter, or give it its final value"
+                    f"{name[1:]} is written to, or may be, but a variable outside the function must stay "
+                    "constant; make it a parameter, or declare it const"
                 )
             if kind.size > MAX_BYTES:
                 raise InputError(f"{name[1:]} has more than {MAX_BYTES} bytes")

@@ -128,22 +128,8 @@ class LlvmModule:
             ["noalias" in each and "sret" not in each for each in declared],
         )
 
-    def writes(self, variable: str) -> bool:
-        """Whether a function stores to a variable, or copies into it, by its name."""
-        for _, _, body in self._definitions.values():
-            addresses = {variable}
-            for line in body.splitlines() if variable in body else ():
-                names = re.findall(rf"[%@]{_NAME}", line)
-                if " = getelementptr " in line and not addresses.isdisjoint(names[1:]):
-                    addresses.add(names[0])
-                target = re.match(
-                    r"\s*(?:store [^,]*,|(?:%\d+ = )?call .*?@(?:llvm\.)?mem(?:cpy|move|set)[\w.]*\()(.*)",
-                    line,
-                )
-                written = re.findall(r"[%@](?:\d+|(?!struct|union)[\w.$]+)", target[1]) if target else []
-                if not addresses.isdisjoint(written[:1]):
-                    return True
-        return False
+    def functions_naming(self, variable: str) -> list[str]:
+        return [name for name, (_, _, body) in self._definitions.items() if variable in body]
 
     def effect(self, call: str) -> str:
         """``read`` for a call of a function that is declared pure, ``none`` for a const one, or nothing."""

@@ -24,6 +24,23 @@ _CHECKED = (
     *("-fsanitize=shift,signed-integer-overflow,array-bounds,integer-divide-by-zero", "-fsanitize-trap=all"),
     *("-Werror=unsequenced", "-Werror=implicit-function-declaration"),
 )
+#: Clang puts its own meaning for a call of one of these, even if the program defines it.
+_BUILT_IN = [
+    f"@{name}"
+    for name in [
+        "memcpy",
+        "memmove",
+        "mempcpy",
+        "memset",
+        "memcmp",
+        "bzero",
+        "bcopy",
+        "strlen",
+        "abs",
+        "labs",
+        "llabs",
+    ]
+]
 
 
 def read_c(path: FilePath, options: FileOptions) -> Design:
@@ -46,6 +63,10 @@ def read_program(path: FilePath, options: FileOptions) -> WordProgram:
     require_extra("arm", "reading C")
     budget, files = start(options.get("budget")), [path, *path_list(options.get("sources"))]
     modules = [LlvmModule(run_clang(file, _CHECKED, options, budget)) for file in files]
+    if any(module.defines(name) for module in modules for name in _BUILT_IN):
+        modules = [
+            LlvmModule(run_clang(file, [*_CHECKED, "-fno-builtin"], options, budget)) for file in files
+        ]
     with located(path):
         name = options.get("function") or _only_function(modules[0])
         if not modules[0].defines(f"@{name}"):

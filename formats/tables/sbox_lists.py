@@ -146,6 +146,12 @@ def _sbox(header: list[str], cells: list[str], options: TableOptions, number: st
         # A table with unquoted commas spills into the cells after the last column.
         spills = not any(header[header.index(column) + 1 :])
         table = " ".join(cells[header.index(column) :]) if spills else values.get(column, "")
+        if column == "name" or not table.strip():
+            for heading, cell in values.items():
+                if heading != "name" and len(cell) >= 7 and _is_numbers(cell):
+                    raise InputError(
+                        f"the column '{heading[:40]}' may hold the table; call it 'table', or remove it"
+                    )
         if outputs := next((values[c] for c in _OUTPUT_COLUMNS if values.get(c)), ""):
             if (width := GridCell(outputs, 0).value(10)) is None:
                 raise InputError(

@@ -97,9 +97,10 @@ class Design:
         if isinstance(circuit, Design):
             return circuit
         if not circuit.op_counts[Op.REGISTER]:
-            return cls(circuit)
+            return cls(circuit, read_as=circuit.read_as)
         netlist = _as_netlist(circuit, circuit.input_count)
-        return cls.from_netlist(netlist, circuit.outputs, circuit.output_names, name=circuit.name)
+        design = cls.from_netlist(netlist, circuit.outputs, circuit.output_names, name=circuit.name)
+        return replace(design, read_as=circuit.read_as)
 
     @property
     def input_names(self) -> tuple[str, ...]:
@@ -138,12 +139,18 @@ class Design:
         """
         design = self.defined(find_one)
         if not self.register_count:
-            return design.logic
+            return replace(design.logic, read_as=self.read_as) if self.read_as else design.logic
         ports, outputs = len(self.input_names), len(self.output_names)
         netlist = _as_netlist(design.logic, ports)
         stored = [(Op.REGISTER, (wire,)) for wire in design.logic.outputs[outputs:]]
         netlist.drivers.update(enumerate(stored, ports))
-        return netlist.circuit(design.logic.outputs[:outputs], self.output_names, self.logic.name)
+        circuit = netlist.circuit(design.logic.outputs[:outputs], self.output_names, self.logic.name)
+        notes = [
+            self.read_as,
+            *["a circuit without its initial values"] * any(each is not None for each in self.initial),
+        ]
+        notes += ["a circuit without its falling clock edge"] * self.falling_edge
+        return replace(circuit, read_as=", ".join(filter(None, notes)))
 
     def defined(self, find_one: Callable[[Circuit], int | None] | None = None) -> "Design":
         """Put 0 for each undefined value, once it is shown that none matters. See `circuit`."""

@@ -162,12 +162,24 @@ def test_assembly_that_gnu_reads_otherwise(name, text, message):
 
 
 @pytest.mark.parametrize(
-    "setter", ["key[1] = k;", "for (int i = 0; i < 2; i++) key[i] = k;", "__builtin_memset(key, k, 8);"]
+    "setter",
+    [
+        "key[1] = k;",
+        "for (int i = 0; i < 2; i++) key[i] = k;",
+        "__builtin_memset(key, k, 8);",
+        "put(key, k);",
+        "unsigned *p = key; *++p = k;",
+        "elsewhere(key);",
+        "kept = key;",
+    ],
 )
 def test_a_variable_that_another_function_sets_is_refused(setter):
-    text = "static unsigned key[2]; unsigned g(unsigned k) { @ return k; }\n"
+    text = "static unsigned key[2], *kept; void elsewhere(unsigned *);\n"
+    text += "static void put(unsigned *p, unsigned k) { p[1] = k; }\n"
+    text += "static unsigned get(unsigned *p) { p++; return *p; }\n"
+    text += "unsigned g(unsigned k) { @ return k; }\n"
     text += FUNCTION.replace("@", "a ^ b ^ key[1]")
-    reader = "unsigned t[2]; t[key[0]] = key[1]; __builtin_memcpy(t, key, 8);"
+    reader = "unsigned t[2]; t[key[0]] = get(key); __builtin_memcpy(t, key, 8);"
     assert equiv(written("f.c", text.replace("@", reader)), XOR, function="f")
     with pytest.raises(InputError, match="key is written to"):
         read_circuit(written("f.c", text.replace("@", setter)), function="f")
@@ -187,3 +199,17 @@ def test_every_verdict_says_how_its_reference_was_read(cli):
 def test_c_on_standard_input():
     command = [sys.executable, "-m", "gatewright", "equiv", "-", XOR, "--format", "c"]
     subprocess.run(command, input=FUNCTION.replace("@", "a ^ b"), text=True, check=True, capture_output=True)
+
+
+def test_a_program_s_own_memset_is_the_one_that_runs():
+    own = "void *memset(void *p, int c, unsigned n) { while (--n) ((char *)p)[n] = c; return p; }"
+    main = written("f.c", "#include <string.h>\nunsigned f(unsigned x) { memset(&x, 0, 2); return x; }")
+    text = "module m(input [31:0] x, output [31:0] y); assign y = x & 32'hffff00@; endmodule"
+    assert equiv(main, written("m.v", text.replace("@", "00")))
+    assert equiv(main, written("m.v", text.replace("@", "ff")), sources=written("own.c", own))
+
+
+def test_an_address_in_64_bits_is_refused():
+    text = "long long f(const int a[2]) { return a[0] ^ ((long long)&a[0] - (long long)&a[1]); }"
+    with pytest.raises(InputError, match="number of another width"):
+        read_circuit(written("f.c", text))

@@ -1,6 +1,7 @@
 """VHDL is read as GHDL simulates it, or refused."""
 
 import shutil
+from contextlib import nullcontext
 
 import pytest
 from random_vhdl import LIBRARIES, read_and_simulated
@@ -106,6 +107,7 @@ REFUSED = {
         "shared variable v",
     ),
     "postponed": ("", "postponed process (x) begin y <= x after 1 ns; end process;", "postponed process"),
+    "waveform": ("", 'y <= x, x"0" after 100 ms;', "waveform has several values"),
     "driven Z": ('signal t : unsigned(0 to 3) := x"0";', 't(0 to 1) <= "ZZ"; y <= t;', "can be x"),
     "latch": ("", "process (x) begin if x(0) = '1' then y <= x; end if; end process;", "latch|can be x"),
     "don't-care": ("", "y <= x when x > 0 else (others => '-');", "can be x"),
@@ -403,3 +405,27 @@ def test_each_unit_compares_by_its_own_packages(tmp_path):
     """
     path = saved(tmp_path / "e.vhd", text.replace("@", "un") + text.replace("@", ""))
     assert read_circuit(path, top="e")(-3329 % (1 << 24)) == 1
+
+
+@needs_ghdl
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("o := false; if a(0) = '1' then o := true; end if;", ""),
+        ("if a(0) = '1' then o := true; elsif a(1) = '1' then o := true; else o := false; end if;", ""),
+        ("case a(0) is when '1' | '0' => o := true; when others => o := false; end case;", ""),
+        ("o := a / 2 = a;", ""),
+        ("if a(0) = '1' then o := true; end if;", "may leave o unset"),
+        ("case a(0) is when '1' => o := true; when others => null; end case;", "may leave o unset"),
+        ("o := a / 128 = a;", 'cut the integer in this "/"'),
+    ],
+)
+def test_faults_that_only_a_late_cycle_would_show(body, message, tmp_path):
+    text = f"""{LIBRARIES}entity e is port (clk : std_logic; x : signed(7 downto 0); y : out boolean); end;
+        architecture r of e is signal n : unsigned(19 downto 0) := x"00000";
+          procedure p(a : signed(7 downto 0); o : out boolean) is begin {body} end;
+        begin process (clk) variable v : boolean; begin if rising_edge(clk) then
+          n <= n + 1; if n = 900000 then v := true; p(x, v); y <= v; end if;
+        end if; end process; end;"""
+    with pytest.raises(InputError, match=message) if message else nullcontext():
+        assert read_design(saved(tmp_path / "e.vhd", text)).register_count >= 21

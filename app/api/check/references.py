@@ -15,14 +15,27 @@ from gatewright.model.masking.words import Function
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import FilePath
 
-_LIBRARIES = ("liberty", "sources", "include", "define", "file_list")
+_LIBRARIES = ("liberty", "sources", "include", "define", "file_list", "param")
 
 
 def claimed_function(gadget: Gadget, reference: str | Circuit | SBox | None) -> tuple[str, Function] | None:
+    if isinstance(reference, Circuit):
+        _refuse_crossed_names(gadget, reference)
     if isinstance(reference, Circuit | SBox):
         return reference.name, function_of(reference, gadget)
     equations = reference or gadget.computes
     return (equations, function_of_equations(equations, gadget)) if equations else None
+
+
+def _refuse_crossed_names(gadget: Gadget, reference: Circuit) -> None:
+    """Ports correspond by position, which must not part those of one name."""
+    outputs = [sharing.name for sharing in gadget.outputs]
+    for ours, theirs in (gadget.argument_names, reference.input_names), (outputs, reference.output_names):
+        if list(ours) != list(theirs) and sorted(ours) == sorted(theirs):
+            raise InputError(
+                f"{reference.name} has the ports {' '.join(theirs[:8])}, and the gadget has "
+                f"{' '.join(ours[:8])}; list them in one order"
+            )
 
 
 def load_reference(
@@ -38,9 +51,12 @@ def load_reference(
     is_equation = not set(text).isdisjoint("=+*&^~") or text.strip() in names
     if isinstance(computes, str) and is_equation and not os.access(path, os.F_OK):
         return text
-    from gatewright.api.operands import load_operand
+    from gatewright.api.operands import as_function, load_design, load_operand
 
     libraries = _libraries(computes, folder, reading or {})
+    if libraries.get("param"):
+        # The reference need not have the parameters of the design.
+        return as_function(load_design(computes, folder=folder, **libraries).circuit())
     return cast(Circuit | SBox, load_operand(computes, folder=folder, matrices=False, **libraries))
 
 
@@ -58,12 +74,17 @@ def load_clocked_reference(
 def _libraries(
     computes: str | Path | Circuit | SBox | Design, folder: FilePath | None, reading: SourceOptions
 ) -> SourceOptions:
-    """Return the options with which a reference that is a netlist finds the design's cells and modules."""
+    """Return the options of the design that hold for its reference too."""
     from gatewright.api.operands import circuit_path
     from gatewright.formats.registry import format_of
 
     path = circuit_path(computes, folder)
-    heeded = found.keywords.split() if path and (found := format_of(path, {})).is_netlist else []
+    found = path and format_of(path, {})
+    heeded = (
+        found.keywords.split()
+        if found and found.is_netlist
+        else ["define", "include"] * bool(found and found.name == "c")
+    )
     return cast(
         SourceOptions, {key: reading.get(key) for key in _LIBRARIES if key in heeded and key in reading}
     )

@@ -67,7 +67,11 @@ class CheckRequest:
         return security, computation, function
 
     def reference(self, gadget: Gadget) -> str | Circuit | SBox | None:
-        computes = self.computes.circuit() if isinstance(self.computes, Design) else self.computes
+        computes = self.computes
+        if isinstance(computes, Design):
+            from gatewright.api.operands import as_function
+
+            computes = as_function(computes.circuit())
         return load_reference(gadget.argument_names, computes, self.folder, self.reading)
 
     def out_of_time(self) -> Security:

@@ -149,6 +149,8 @@ def mask(
         else None
     )
     if path and program and is_masked_whole(program, layer, lanes):
+        if reading.get("bit_order", "lsb") != "lsb":
+            raise InputError("--bit-order has no effect on a C function that is masked word by word")
         result = mask_program(
             program, named(layer, program.name), source_keys(path, program, reading, output), budget
         )
@@ -157,6 +159,8 @@ def mask(
         if path and Path(path).suffix.lower() == ".c" and isinstance(function, SBox) and not options.array:
             note = f"{path} was read as {function.read_as}; to mask a function, give --function"
             result = replace(result, notes=(*result.notes, note))
+        elif path and function.read_as:
+            result = replace(result, notes=(*result.notes, f"read as {function.read_as}"))
     return result if output is None else written(result, output, source)
 
 

@@ -141,6 +141,8 @@ def synth(
     else:
         goal = Goal(max_and_depth, effort, alpha, delta, parallel or 1, at_any_price=True)
         result = by_table(function, method, goal, like, tradeoff, parallel, reading)
+    if isinstance(source, Design):
+        result = replace(result, read_as=how_read({source.logic.name: source.read_as}))
     if design:
         result = replace(result, design=replace(design, logic=result.circuit, program=None))
     if output is not None:

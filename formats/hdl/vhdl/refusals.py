@@ -18,7 +18,7 @@ from gatewright.runtime.errors import InputError
 
 #: With a vector and an integer that is too large for it, GHDL's synthesis gets these functions wrong.
 _CUTTING = ("=", "/=", "<", "<=", ">", ">=", "*")
-_CUTTING_IF_SIGNED = ("mod", "rem")
+_CUTTING_IF_SIGNED = ("mod", "rem", "/")
 
 
 def refuse_encoded_ports(tree: Tree, entity: Entity) -> None:
@@ -33,8 +33,12 @@ def refuse_encoded_ports(tree: Tree, entity: Entity) -> None:
 
 
 def refuse_order_of_processes(tree: Tree) -> None:
-    """Refuse what makes it matter which process runs first."""
+    """Refuse what makes it matter which process runs first, or when a signal is read."""
     for unit in tree.units:
+        for later in unit.iterfind(".//waveform_chain/el[2]"):
+            raise InputError(
+                "a waveform has several values, and synthesis keeps the first", *place_of(later)[:2]
+            )
         for process in unit.iterfind(".//*[@postponed_flag='true']"):
             if process.find(".//target") is not None:
                 raise InputError("a postponed process makes an assignment", *place_of(process)[:2])
@@ -53,7 +57,7 @@ def refuse_known_faults(tree: Tree) -> None:
         node = waiting.pop()
         if node.find(f"declaration_chain/el[@identifier='{OWN_FUNCTION}']") is None:
             waiting += node
-            if cause := _weak_level(tree, node) or _faulty_call(tree, node):
+            if cause := _weak_level(tree, node) or _faulty_call(tree, node) or _unset_result(tree, node):
                 raise InputError(cause, node.get("file"), int(node.attrib["line"]))
 
 
@@ -99,6 +103,44 @@ def _faulty_call(tree: Tree, node: Element) -> str:
     bits = (length or 1) - is_signed
     is_safe = (bits >= 31 and is_signed) or (value is not None and -is_signed << bits <= value < 1 << bits)
     return f'GHDL can cut the integer in this "{name}"; convert it to a vector that holds it' * (not is_safe)
+
+
+def _unset_result(tree: Tree, node: Element) -> str:
+    """A simulator copies a scalar back though the procedure has not set it, and synthesis does not."""
+    if node.get("kind") == "procedure_body":
+        for formal in tree.child(node, "subprogram_specification", "interface_declaration_chain"):
+            is_result = (formal.get("kind"), formal.get("mode")) == ("interface_variable_declaration", "out")
+            if is_result and isinstance(tree.shape(formal), Scalar) and not _always_sets(tree, node, formal):
+                return f"the procedure may leave {name_of(formal)} unset; set it first, or make it inout"
+    return ""
+
+
+def _always_sets(tree: Tree, block: Element, formal: Element) -> bool:
+    for statement in block.findall("sequential_statement_chain/el") + block.findall("associated_chain/el"):
+        call = tree.child(statement, "procedure_call")
+        targets = [
+            *statement.findall("target"),
+            *tree.written_actuals(call, tree.child(call, "implementation"), "out"),
+        ]
+        arms = [
+            arm
+            for arm in statement.iterfind("case_statement_alternative_chain/el")
+            if arm.find("associated_chain") is not None
+        ]
+        if statement.get("kind") == "if_statement":
+            arms = [statement]
+            while arms[-1].find("condition") is not None:
+                arms.append(tree.child(arms[-1], "else_clause"))
+        if any(tree.child(each, "named_entity") is formal for each in targets) or (
+            arms and all(_always_sets(tree, arm, formal) for arm in arms)
+        ):
+            return True
+        if (
+            statement.find(".//*[@kind='return_statement']") is not None
+            or statement.get("kind") == "return_statement"
+        ):
+            break
+    return False
 
 
 def _integer(tree: Tree, node: Element) -> int | None:

@@ -231,8 +231,8 @@ def _specification(claim: Claim, budget: Budget) -> "Specification":
 
 def _reference(claim: Claim, budget: Budget) -> "Reference | None":
     """A C function is about whole words, unless the claim has ``lanes``."""
-    from gatewright.api.operands import load_design, load_program
-    from gatewright.formats.options import file_options
+    from gatewright.api.operands import as_function, load_design, load_program, read_whole
+    from gatewright.formats.options import file_options, require_parameters_used
 
     if "computes" not in claim.values:
         if idle := sorted(claim.given("function", "sources", "param")):
@@ -243,8 +243,7 @@ def _reference(claim: Claim, budget: Budget) -> "Reference | None":
     if "lanes" not in claim.values and (
         program := load_program(computes, file_options(cast("ReadOptions", reading)), claim.folder)
     ):
-        return replace(program, read_as=" and as ".join(filter(None, ["C for 32-bit ARM", program.read_as])))
+        return replace(program, read_as=read_whole(program))
     design = load_design(computes, folder=claim.folder, **reading)
-    return replace(
-        design.circuit(), name=computes if len(computes) <= 60 else "its table", read_as=design.read_as
-    )
+    require_parameters_used(reading.get("param"), [design])
+    return replace(as_function(design.circuit()), name=computes if len(computes) <= 60 else "its table")

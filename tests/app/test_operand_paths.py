@@ -1,0 +1,107 @@
+"""Nothing that a reader finds or is told gets lost on its way to a command's result."""
+
+from pathlib import Path
+
+import pytest
+
+from gatewright import InputError, certify, check, equiv, mask, read_circuit, synth
+from gatewright.formats.circuits.files import read_design
+from gatewright.formats.tables.sbox_lists import load_sbox_list
+
+XOR = "#SHARES 2\n#IN a b\n#OUT c\nc0 = a0 + b0\nc1 = a1 + b1\n"
+MASKED = """module m #(parameter INV = 0) (input [1:0] a, b, output [1:0] c); assign c = a ^ b; endmodule"""
+ROLES = {"a": "0_[1:0]", "b": "1_[1:0]", "c": "0_[1:0]"}
+CLOCKED = """module r(input clk, a, b, output c); reg p, q; always @(posedge clk) {p, q} <= {a, b};
+    assign c = p ^ $; endmodule"""
+
+
+def written(name, text):
+    Path(name).write_text(text)
+    return name
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_each_command_says_how_a_c_function_was_read():
+    source = written("f.c", "unsigned f(unsigned a, unsigned b) { return a & b; }")
+    assert "bitsliced" in synth(source).read_as
+    assert "bitsliced" in "".join(mask(source, shares=2, target="c").notes)
+    whole = written("w.v", "module w(input [31:0] a, b, output [31:0] y); assign y = a & b; endmodule")
+    assert "for 32-bit ARM" in equiv(source, whole).summary
+
+
+def test_an_external_variable_with_no_value_is_there_to_be_set():
+    text = "unsigned key@; unsigned f(unsigned a) { return a ^ key; }"
+    assert "initial value of key" in read_circuit(written("f.c", text.replace("@", " = 5"))).read_as
+    with pytest.raises(InputError, match="key is written to, or may be"):
+        read_circuit(written("f.c", text.replace("@", "")))
+
+
+def test_a_reference_s_registers_must_only_delay_it():
+    gadget = written("g.sage", XOR)
+    assert check(gadget, "ni", computes=written("r.v", CLOCKED.replace("$", "q")))
+    late = written("r.v", CLOCKED.replace("$", "b"))
+    for reference in late, read_design(late):
+        with pytest.raises(InputError, match="mixes values from different cycles"):
+            check(gadget, "ni", computes=reference)
+    with pytest.raises(InputError, match="mixes values from different cycles"):
+        mask(late, shares=2, target="c")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "option"),
+    [
+        (
+            "r.c",
+            "#ifndef INV\n#define INV 0\n#endif\nunsigned f(unsigned a, unsigned b) { return a ^ b ^ -INV; }",
+            "define",
+        ),
+        (
+            "r.v",
+            "module r #(parameter INV = 0) (input a, b, output c); assign c = a ^ b ^ INV; endmodule",
+            "param",
+        ),
+    ],
+)
+def test_a_reference_gets_the_options_of_the_design(name, text, option):
+    for value in 0, 1:
+        given = {option: f"INV={value}", "roles": ROLES, "computes": written(name, text)}
+        assert bool(check(written("m.v", MASKED), "ni", **given)) == (value == 0)
+
+
+def test_a_reference_with_crossed_names_is_refused():
+    with pytest.raises(InputError, match="list them in one order"):
+        check(written("g.sage", XOR), "ni", computes=written("r.slp", "inputs: b a\noutputs: c\nc = a ^ b"))
+
+
+def test_a_routine_s_claim_refuses_a_parameter_that_its_reference_lacks():
+    written("r.v", "module r #(parameter INV = 0) (input a, output c); assign c = a; endmodule")
+    written("f.S", ".syntax unified\n.thumb\n.global f\nf: bx lr\n")
+    claim = (
+        'routine = "f"\nfile = "f.S"\ntarget = "cortex-m4"\nshares = 1\ncomputes = "r.v"\nparam = {INVV = 1}'
+    )
+    with pytest.raises(InputError, match="INVV"):
+        certify(written("claims.toml", f"[[claim]]\n{claim}"))
+
+
+def test_a_bit_order_is_not_ignored():
+    source = written("f.c", "unsigned f(unsigned a, unsigned b) { return a + b; }")
+    with pytest.raises(InputError, match="--bit-order has no effect"):
+        mask(source, shares=2, bit_order="msb")
+
+
+def test_a_table_under_an_unknown_heading_is_not_replaced_by_its_namesake():
+    assert load_sbox_list(written("l.csv", "name,year\ngift,2017\n"))[0].table[0] == 1
+    with pytest.raises(InputError, match="'entries' may hold the table"):
+        load_sbox_list(written("l.csv", "name,entries\ngift,0 1 2 3\n"))
+
+
+def test_a_circuit_says_what_it_has_lost_of_its_design():
+    text = CLOCKED.replace("$", "q").replace("reg p,", "reg p = 1,").replace("posedge", "negedge")
+    result = equiv(
+        read_circuit(written("a.v", text)), read_circuit(written("b.v", CLOCKED.replace("$", "q")))
+    )
+    assert "without its initial values, a circuit without its falling clock edge" in result.summary
