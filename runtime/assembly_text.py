@@ -9,9 +9,9 @@ from gatewright.runtime.errors import InputError
 
 _COMMENT = re.compile(r'"[^"\n]*"|(/\*.*?\*/|(?://|(?<!\\)@)[^\n]*)', re.DOTALL)
 _THUMB = re.compile(r"(?i)\.(?:thumb|force_thumb|code\s+16)")
-#: Only macros, labels and other directives come before it.
-_OPENS_UNIFIED = re.compile(
-    r"(?i)(?:[\s;]|\.macro\b(?s:.*?)\.endm\b|\w+:|(?!\.syntax|[.#]\s*if)[.#][^\n;]*)*+\.syntax\s+unified"
+_UNIFIED = re.compile(r"(?i)\.syntax\s+unified")
+_NO_INSTRUCTION = re.compile(
+    r"(?im)\.macro\b(?s:.*?)\.endm\b|^\s*#.*|\w+:|\w+[ \t]*(?:=|\.req\b)[^\n;]*|\.[^\n;]*|[\s;]"
 )
 _INCLUDED = re.compile(r'(?i)\.inc(lude|bin)\s+"([^"\0]+)"')
 _MOST_NESTED = 8
@@ -25,7 +25,7 @@ def require_portable(
     text = _expanded(source, text, include, _MOST_NESTED)
     # By default, GNU takes Thumb's older syntax, in which more instructions set the flags.
     is_thumb = triple.startswith("thumb") or (triple.startswith("arm") and _THUMB.search(text))
-    if is_thumb and not _OPENS_UNIFIED.match(text):
+    if is_thumb and not _opens_unified(text):
         cause = "assemblers differ on Thumb code that does not open with '.syntax unified'"
         raise InputError(f"{cause}; add that, or give the object file", source)
     macros = {name.lower(): name for name in re.findall(r"(?i)\.macro\s+([\w.]+)", text)}
@@ -33,6 +33,13 @@ def require_portable(
         if macros.get(word.lower(), word) != word:
             cause = f"only some assemblers take {word} for the macro {macros[word.lower()]}; rename the macro"
             raise InputError(cause, source)
+
+
+def _opens_unified(text: str) -> bool:
+    """Whether the directive comes before every instruction, and under no condition."""
+    before, *after = _UNIFIED.split(text, 1)
+    is_certain = len(re.findall(r"(?i)\.if", before)) == len(re.findall(r"(?i)\.endif", before))
+    return bool(after) and is_certain and not _NO_INSTRUCTION.sub("", before)
 
 
 def _expanded(source: Path, text: str, include: Sequence[Path], depth: int) -> str:

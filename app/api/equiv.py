@@ -247,7 +247,8 @@ class Task:
                 )
         except OutOfBudgetError as error:
             result = Equivalence(Verdict.UNKNOWN, None, str(error))
-        with suppress(OutOfBudgetError), hard_stop(budget):
+        # A hint tries other ways to connect the ports, and some of those are refused.
+        with suppress(OutOfBudgetError, InputError), hard_stop(budget):
             if is_for_all_time(self.designs, self.wiring):
                 result = result if result else self._with_reset_hint(result, budget)
             elif result.verdict is Verdict.REFUTED:

@@ -15,6 +15,7 @@ from gatewright.formats.options import (
     NO_OPTIONS,
     FileOptions,
     NoArraysError,
+    Paths,
     ReadOptions,
     TableOptions,
     file_options,
@@ -35,6 +36,7 @@ from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import FilePath, is_file, located, read_text
 
 Operand: TypeAlias = Circuit | Design | SBox | Matrix | FilePath | Iterable[Any]
+_HDL_SUFFIXES = {suffix for name in ("verilog", "vhdl") for suffix in format_named(name).extensions.split()}
 
 
 def operand_file(source: object, folder: FilePath | None = None) -> FilePath | None:
@@ -158,16 +160,21 @@ def load_operand(
 
 def as_function(circuit: Circuit) -> Circuit:
     """The circuit, if its registers only delay its function, so that they can be taken for wires."""
-    delays: dict[int, int] = dict.fromkeys(range(circuit.input_count), 0)
-    pruned = circuit.pruned() if circuit.op_counts[Op.REGISTER] else None
-    for wire, (op, operands, _) in pruned.wires() if pruned else ():
-        if len(counts := {delays[each] for each in operands if each in delays}) > 1:
-            raise InputError(
-                f"{circuit.name} mixes values from different cycles, so it is no function of one input"
-            )
-        if counts:
-            delays[wire] = counts.pop() + (op is Op.REGISTER)
+    if circuit.op_counts[Op.REGISTER]:
+        delays = [{0} for _ in range(circuit.input_count)]
+        for op, operands, _ in circuit.gates:
+            # Two counts are enough to show that they differ.
+            counts = sorted({count + (op is Op.REGISTER) for each in operands for count in delays[each]})
+            delays.append({*counts[:2]})
+        if len({count for wire in circuit.outputs for count in delays[wire]}) > 1:
+            cause = "mixes values from different cycles, so it is no function of one input"
+            raise InputError(f"{circuit.name} {cause}")
     return circuit
+
+
+def sources_for(is_c: bool, sources: Paths) -> list[FilePath]:
+    """Of the sources of two operands, those for one in C, or those for one in a hardware language."""
+    return [path for path in path_list(sources) if (Path(path).suffix.lower() in _HDL_SUFFIXES) != is_c]
 
 
 def load_alone(
@@ -229,11 +236,10 @@ def load_designs(
         shared | {"top": top, "format": name, "function": function, "table": table}
         for top, name, function, table in zip(tops, formats, functions, tables)
     ]
-    is_c = [Path(operand_file(each, folder) or "").suffix.lower() == ".c" for each in operands]
-    if len(set(is_c)) > 1 and (sources := path_list(reading.get("sources"))):
-        # Sources in C serve the operand in C, and any others the other operand.
-        for each, takes_c in zip(own, is_c):
-            each["sources"] = [path for path in sources if (Path(path).suffix.lower() == ".c") == takes_c]
+    suffixes = [Path(operand_file(each, folder) or "").suffix.lower() for each in operands]
+    if ".c" in suffixes and _HDL_SUFFIXES.intersection(suffixes) and reading.get("sources"):
+        for each, suffix in zip(own, suffixes):
+            each["sources"] = sources_for(suffix == ".c", reading.get("sources"))
     loaded = [_load_beside_others(*both, folder, len(operands) > 1) for both in zip(operands, own)]
     is_parsed = [found is not None and "layout" in found.keywords for found, _ in loaded]
     if sum(is_parsed) > 1 and (options.base or options.layout in ("reversed", "des")):

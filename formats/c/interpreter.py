@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 
 from gatewright.formats.c import operators
 from gatewright.formats.c.arithmetic import Arithmetic, Data, Number, ones, signed
-from gatewright.formats.c.escapes import may_change
+from gatewright.formats.c.escapes import Use, worst_use
 from gatewright.formats.c.llvm import Indexed, LlvmFunction, LlvmModule, Operand, Tokens, Type, widths
 from gatewright.formats.c.memory import UNINITIALISED, CPointer, Storage, Value
 from gatewright.formats.c.promises import Promises
@@ -312,16 +312,8 @@ class CInterpreter:
                 pass
             self.assumed += [name[1:]] * (word == "global")
             kind, content = tokens.typed()
-            is_static = re.match("internal|private", module.variables[name])
-            # One that other files can see, and that has no value, is there for them to set.
-            if word == "global" and (
-                may_change(name, [module] if is_static else self._modules, self._modules)
-                or (content == 0 and not is_static)
-            ):
-                raise InputError(
-                    f"{name[1:]} is written to, or may be, but a variable outside the function must stay "
-                    "constant; make it a parameter, or declare it const"
-                )
+            if word == "global":
+                self._require_never_set(name, module, is_blank=content == 0, is_array=not kind.bits)
             if kind.size > MAX_BYTES:
                 raise InputError(f"{name[1:]} has more than {MAX_BYTES} bytes")
             block = self._variables[module, name] = Storage(name[1:], kind.size)
@@ -329,6 +321,18 @@ class CInterpreter:
             self._store(CPointer(block), kind, self._value(content, {}))
             self._module, block.is_constant = user, True
         return CPointer(self._variables[module, name])
+
+    def _require_never_set(self, name: str, home: LlvmModule, is_blank: bool, is_array: bool) -> None:
+        """A variable that has no value is there to be set, by whatever code can reach it."""
+        is_static = re.match("internal|private", home.variables[name])
+        use = worst_use(name, [home] if is_static else self._modules, self._modules)
+        # Constant-time code reads a volatile zero to hide a value from the optimiser.
+        is_barrier = not is_array and "load volatile" in self._line
+        if use is Use.WRITTEN or (is_blank and (use or not (is_static or is_barrier))):
+            raise InputError(
+                f"{name[1:]} {(use or Use.UNKNOWN).value}, but a variable outside the function must stay "
+                "constant; make it a parameter, or declare it const"
+            )
 
     def _load(self, address: Value, kind: Type) -> Value:
         block, offset, _ = _pointer(address)

@@ -391,8 +391,10 @@ class _Follower:
         if code.text(start - 2, start) != "> > " or self._lexer not in ("", "cpp") or code.is_hdl:
             return False
         words = [code[each] for each in self._outwards(start)]
-        has_streams = any(map(code.places, ("cin", "istream", "ifstream", "istringstream", "stringstream")))
-        return has_streams or not any(ASSIGNS.fullmatch(word) or word == "return" for word in words)
+        streams = {"cin", *re.findall(r"\bi?(?:f|string)?stream (?:& )?(\w+) ", code.whole)}
+        return not streams.isdisjoint(words) or not any(
+            ASSIGNS.fullmatch(word) or word == "return" for word in words
+        )
 
     def _outwards(self, position: int) -> list[int]:
         """The tokens to the left of this one in its statement, also outside its round and square brackets."""

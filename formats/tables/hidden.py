@@ -79,8 +79,9 @@ def _other_spellings(code: SourceCode, name: str, depth: int) -> Iterator[int]:
             each for each in code.places("\\") if re.match(r"[uU]+(?:[\da-fA-F]{4}|$)", code[each + 1])
         )
     if code.language.lexer in ("c", "cpp") and depth:
+        is_split = any(code.places(name[:end]) and code.places(name[end:]) for end in range(1, len(name)))
         starts = [place for end in range(1, len(name)) for place in code.places(name[:end])]
         yield from (
             each for each in starts if code[each + 1] and name.startswith(code[each] + code[each + 1])
         )
-        yield from (each for each in code.places("#") if starts and code[each + 1] == "#")
+        yield from (each for each in code.places("#") if is_split and code[each + 1] == "#")

@@ -29,7 +29,8 @@ _ANY_DIGIT = r"[xy*?_.-]"
 _HEADING_OF_FIRST_DIGITS = rf"{_ANY_DIGIT}*[\da-f]+{_ANY_DIGIT}+"
 _LABEL_OF_LAST_DIGITS = rf"(?:[01]+{_ANY_DIGIT}+|{_ANY_DIGIT}{{2,}})[01]+"
 _OPEN_TITLE = re.compile(
-    r"(?:=.*(?:[-+*/@·\u00d7⊕⊗∘]|\\(?:cdot|times|oplus|otimes|circ))|\b(?:of|times|plus|xor)\s*:?"
+    r"(?:=.*(?:[-+*/@·\u00d7⊕⊗∘]|\\(?:cdot|times|oplus|otimes|circ))"
+    r"|\b(?i:(?:inverse|transpose|square|power) of|times|plus|xor)\s*:?"
     r"|\b[A-Z]\S{0,8}\s*=\s*(?:[A-Z](?:[\^_']\S*)?|inv\w*|transp\w*))[\s(\[]*$"
 )
 # The corner of a grid names its rows and then its columns.
@@ -63,7 +64,7 @@ def require_rising(names: Sequence[GridCell]) -> None:
 
 def require_closed_title(title: str, line: int) -> None:
     """Refuse a last title that is the start of a formula or a phrase, of which the grid is only the rest."""
-    if _OPEN_TITLE.search(title[-200:]):
+    if _OPEN_TITLE.search(re.sub(r"^\s*\*(.*)\*\s*$", r"\1", title)[-200:]):
         raise InputError("what follows is only a part of this formula; give the result alone", line=line)
 
 

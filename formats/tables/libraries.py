@@ -23,7 +23,7 @@ COPIES = re.compile(
 #: Those that give the same entries under another name.
 VIEWS = re.compile(r"T|transpose|reshape|ravel|asarray|c?begin|c?end|data")
 _LIBRARIES = re.compile(
-    r"np|numpy|sympy|array|copy|pprint|sage|math|Math|std|Arrays?|Object|Buffer|List|(?:Ui|I)nt\d+Array|fmt|slices"
+    r"np|numpy|sympy|array|copy|pprint|rich|sage|math|Math|std|Arrays?|Object|Buffer|List|(?:Ui|I)nt\d+Array|fmt|slices"
     r"|bytes|bytearray|java|System|Console"
 )
 #: The methods that leave their argument alone, whatever object has them.

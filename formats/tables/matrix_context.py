@@ -19,6 +19,7 @@ _BEFORE_MATRIX = re.compile(
     r"(?:\A|=|\$|\\\[|\\(?:begin|label|caption)\{[^{}]*\})"
     r"\s*(?:\\left\s*.\s*)?\Z"
 )
+_INLINE = re.compile(r"\$[^$\n]+\$|\\(?:cite|ref|emph|text\w*)\{[^{}]*\}")
 _AFTER_PROSE = re.compile(
     r"(?:\A|\n\s*\n|\\begin\{document\})[^=$\\]*\w[.:,]?[ \t]*\n\s*(?:\\left\s*.\s*)?\Z"
 )
@@ -28,9 +29,11 @@ _ON_A_ROW = re.compile(
 )
 #: A vector that is computed with a matrix, up to the end of the formula.
 _EQUATION = re.compile(
-    r"\b[u-z](?:\^\S+)? ?=((?=[^=,;:$\n]*[A-Z])(?:(?!\\\]| [a-z]{2,} |\\begin)[^=,;:$\n])*)"
+    r"""\b[u-z](?:\^\S+)? ?=((?:(?!\\[])]|[ .] *\(?[a-zA-Z]{2,}[ )]|\. | \(|\\begin)[^=,;:$`"'\n])*)"""
 )
-_PLAIN_PRODUCT = re.compile(r"[A-Z]\w*(?:\(?[u-z]\)?)?\.?|[^A-Z]*")
+_TYPESETTING = re.compile(r"\\(?:cdot|times|math\w+|vec|,)|[{}\s*·@\u00d7]")
+#: The grid is the linear part of a map that adds a named vector. Without a matrix and a vector it is no map.
+_PLAIN_PRODUCT = re.compile(r"[A-Z]\w*(?:\(?[u-z]\)?)?(?:[+⊕][a-z])?[-.]?|[^A-Z]*|[^u-z]*")
 _OTHER_ORDER = re.compile(
     r"(?i)\b(?:(?:left|anti|back)[- ]?circ\w*|columns of [a-z]\b|column[- ]major|(?:by|as) columns"
     r"|MatrixMarket|rows?\W+(?:(?:are|is|the|=) )*inputs?\b|columns?\W+(?:(?:are|is|the|=) )*outputs?\b)"
@@ -54,9 +57,7 @@ def require_plain_formula(text: str, suffix: str) -> None:
         cause = f"in '{found[0]}' the matrix has a row for each input; transpose it, and write y = M x"
         raise InputError(cause, line=line_of(text, found.start()))
     for found in _EQUATION.finditer(text[:_TITLE_LENGTH]) if suffix.lower() not in LANGUAGES else ():
-        if not _PLAIN_PRODUCT.fullmatch(
-            re.sub(r"\\(?:cdot|times|mathbf|vec|,)|[{}\s*·@\u00d7]", "", found[1])
-        ):
+        if not _PLAIN_PRODUCT.fullmatch(_TYPESETTING.sub("", found[1])):
             cause = f"'{found[0][:60].strip()}' is another map than y = M x; give the matrix of that map"
             raise InputError(cause, line=line_of(text, found.start()))
     if found := _OTHER_ORDER.search(text[:_TITLE_LENGTH]):
@@ -68,7 +69,7 @@ def require_plain_formula(text: str, suffix: str) -> None:
         if (
             number
             or _PRIMED.search(text)
-            or not (_BEFORE_MATRIX.search(before) or _AFTER_PROSE.search(before))
+            or not (_BEFORE_MATRIX.search(before) or _AFTER_PROSE.search(_INLINE.sub("x", before)))
         ):
             cause = "the matrix is only a part of this formula; give it alone"
             raise InputError(cause, line=line_of(text, found.start()))
@@ -129,7 +130,7 @@ def require_named_field(text: str, field: Field) -> None:
     if named and all(int(each[1], 16) | 1 << field.degree != field.modulus for each in named):
         cause = f"this names the polynomial {named[0][1][:40]}, but the field has {field.modulus:#x}"
         raise InputError(cause, line=line_of(text, named[0].start()))
-    degrees = list(re.finditer(r"(?:GF\(|F\}?_\{?)2\^\{?(\d{1,4})", text))
+    degrees = list(re.finditer(r"(?:GF\(|F\}?_\{)2\^\{?(\d{1,4})", text))
     if degrees and all(int(each[1]) != field.degree for each in degrees):
         cause = f"this names GF(2^{degrees[0][1]}), but the polynomial has degree {field.degree}"
         raise InputError(cause, line=line_of(text, degrees[0].start()))

@@ -123,3 +123,21 @@ class Ports:
     def describe(self, positions: Sequence[int]) -> str:
         vectors = list(dict.fromkeys(split_bit(self.names[position])[0] for position in positions))
         return ", ".join(vectors[:8]) + (", ..." if len(vectors) > 8 else "")
+
+
+def crossed_ports(names: Sequence[str], partners: Sequence[str]) -> tuple[str, str] | None:
+    """Two ports that meet by position, though each has a namesake on the other side.
+
+    Names count as alike whatever their letter case and numbers, so ``B_1`` is a namesake of ``b[0]``.
+
+    >>> crossed_ports(["b0", "a0"], ["a[0]", "b[0]"])
+    ('b0', 'a[0]')
+    """
+    ours, theirs = ([re.sub(r"[\W\d_]+$", "", name).lower() for name in side] for side in (names, partners))
+    shared = {*ours} & {*theirs}
+    pairs = (
+        pair
+        for *pair, one, other in zip(names, partners, ours, theirs)
+        if one != other and {one, other} <= shared
+    )
+    return next(((name, partner) for name, partner in pairs), None)

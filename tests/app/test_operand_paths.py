@@ -36,7 +36,7 @@ def test_each_command_says_how_a_c_function_was_read():
 def test_an_external_variable_with_no_value_is_there_to_be_set():
     text = "unsigned key@; unsigned f(unsigned a) { return a ^ key; }"
     assert "initial value of key" in read_circuit(written("f.c", text.replace("@", " = 5"))).read_as
-    with pytest.raises(InputError, match="key is written to, or may be"):
+    with pytest.raises(InputError, match="key may be written to"):
         read_circuit(written("f.c", text.replace("@", "")))
 
 
@@ -105,3 +105,43 @@ def test_a_circuit_says_what_it_has_lost_of_its_design():
         read_circuit(written("a.v", text)), read_circuit(written("b.v", CLOCKED.replace("$", "q")))
     )
     assert "without its initial values, a circuit without its falling clock edge" in result.summary
+
+
+@pytest.mark.parametrize("bit", ["{}{}", "{}_{}_"])
+def test_numbered_bits_are_not_crossed_with_vectors(bit):
+    vectors = written("v.v", "module v(input [1:0] a, b, output [1:0] y); assign y = a & ~b; endmodule")
+
+    def bits(first, second):
+        x0, x1, k0, k1 = (bit.format(name, index) for name in (first, second) for index in (0, 1))
+        return written("b.slp", f"inputs: {x0} {x1} {k0} {k1}\ny0 = {x0} & ~{k0}\ny1 = {x1} & ~{k1}")
+
+    assert equiv(bits("a", "b"), vectors)
+    with pytest.raises(InputError, match="each has a namesake"):
+        equiv(bits("B", "A"), vectors)
+
+
+def test_a_public_input_does_not_hide_crossed_names():
+    gadget = written("g.sage", XOR.replace("#OUT", "#PUBLIC e\n#OUT"))
+    with pytest.raises(InputError, match="list them in one order"):
+        check(gadget, "ni", computes=written("r.slp", "inputs: B A\noutputs: c\nc = A ^ B"))
+
+
+def test_all_outputs_of_a_reference_come_in_one_cycle():
+    with pytest.raises(InputError, match="mixes values from different cycles"):
+        mask(written("r.slp", "y0 = reg(a)\ny1 = ~b"), shares=2, target="c")
+
+
+def test_a_reference_in_c_gets_every_source_that_is_not_hardware():
+    head = "unsigned g(unsigned a, unsigned b)"
+    function = "unsigned f(unsigned a, unsigned b) { return g(a, b); }"
+    weak = written("w.c", f"__attribute__((weak)) {head} {{ return a ^ b; }} {function}")
+    strong = written("s.inc", f"{head} {{ return a | b; }}")
+    either = written("or.v", "module m(input a, b, output c); assign c = a | b; endmodule")
+    assert equiv(weak, "0 1 1 1", function="f", sources=strong)
+    assert equiv(weak, either, function="f", sources=strong)
+
+
+def test_a_refutation_stands_if_another_bit_order_cannot_be_tried():
+    source = written("f.c", "unsigned f(unsigned a, unsigned b) { return a | b; }")
+    other = written("m.v", "module m(input a, b, output y); assign y = a & ~b; endmodule")
+    assert equiv(source, other).verdict == "refuted"

@@ -181,7 +181,7 @@ def test_a_variable_that_another_function_sets_is_refused(setter):
     text += FUNCTION.replace("@", "a ^ b ^ key[1]")
     reader = "unsigned t[2]; t[key[0]] = get(key); __builtin_memcpy(t, key, 8);"
     assert equiv(written("f.c", text.replace("@", reader)), XOR, function="f")
-    with pytest.raises(InputError, match="key is written to"):
+    with pytest.raises(InputError, match=r"key (?:is|may be) written to"):
         read_circuit(written("f.c", text.replace("@", setter)), function="f")
 
 
@@ -213,3 +213,20 @@ def test_an_address_in_64_bits_is_refused():
     text = "long long f(const int a[2]) { return a[0] ^ ((long long)&a[0] - (long long)&a[1]); }"
     with pytest.raises(InputError, match="number of another width"):
         read_circuit(written("f.c", text))
+
+
+@pytest.mark.parametrize(
+    ("variable", "use"),
+    [
+        ("unsigned zero[2] = {0, 1}; void show(const void *); void g(void) { show(zero); }", "zero[0]"),
+        ("volatile unsigned zero = 0;", "zero"),
+    ],
+)
+def test_a_variable_that_nothing_sets_has_its_initial_value(variable, use):
+    result = equiv(written("f.c", variable + FUNCTION.replace("@", f"a ^ b ^ {use}")), XOR, function="f")
+    assert (bool(result), "initial value of zero" in result.summary) == (True, True)
+
+
+@pytest.mark.parametrize("opening", ["N = 4", "ptr .req r0", ".ifndef N\nN = 1\n.endif", "# one; two"])
+def test_declarations_may_precede_the_syntax(opening):
+    assert "f" in build([written("f.s", f"{opening}\n{ROUTINE.replace('@', '')}")], "cortex-m4").symbols

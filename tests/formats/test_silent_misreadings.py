@@ -1084,3 +1084,29 @@ def test_a_title_must_show_the_plain_product(title):
 def test_further_labels_that_show_another_table(text):
     with pytest.raises(InputError, match=r"before the outputs|complements"):
         load_sbox(written("s.csv", text))
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        *(
+            "# y = Mx (mod 2)",
+            "# y = A x (AES MixColumns)",
+            "y = M x. Taken from a paper",
+            "The map `y = M x`",
+        ),
+        *(r"The map \(y = \mathsf{M}x\)", "Needs w = 8 XORs", "y = Ax + b", "*The map y = L(x)*"),
+        "The layer consists of:",
+    ],
+)
+def test_an_ordinary_title_is_skipped(title):
+    assert load_matrix(written("m.md", f"{title}\n{ROWS}")).inputs == 3
+
+
+def test_prose_with_formulas_may_precede_a_matrix():
+    assert (
+        load_matrix(
+            written("m.tex", f"\\section{{Linear layer}}\n\nThe layer $L$ of \\cite{{a}} is\n{PMATRIX}")
+        ).inputs
+        == 3
+    )

@@ -7,7 +7,7 @@ from itertools import count
 from typing import NamedTuple, TypeVar
 
 from gatewright.model.circuit.design import Design
-from gatewright.model.circuit.ports import Ports, family_of, in_bit_order
+from gatewright.model.circuit.ports import Ports, crossed_ports, family_of, in_bit_order
 from gatewright.runtime.errors import InputError
 from gatewright.verify.equivalence.parameters import require_same_parameters
 from gatewright.verify.equivalence.unrolling import FIRST_VARIABLE, DesignRun, Source, Tap, check_steps
@@ -358,6 +358,11 @@ class _Connector:
             # VHDL ignores letter case, and so may whoever wrote the second file.
             self._refuse_parted([*map(str.lower, names)], [*map(str.lower, partners)], kind)
             _refuse_fields_against_bits(names, partners)
+            if crossed := crossed_ports(names, partners):
+                raise InputError(
+                    f"by position {crossed[0]} of {design.label} would meet {crossed[1]} of "
+                    f"{reference.label}, though each has a namesake; connect them with --port"
+                )
         meetings = [(our_ports.names[a], their_ports.names[b]) for a, b in zip(ours, theirs)]
         require_same_parameters([(side.design, side.label) for side in (design, reference)], meetings, kind)
         return list(zip(ours, theirs))

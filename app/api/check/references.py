@@ -10,6 +10,7 @@ from gatewright.formats.options import SourceOptions
 from gatewright.model.algebra.sbox import SBox
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.gates import Circuit
+from gatewright.model.circuit.ports import crossed_ports
 from gatewright.model.masking.gadget import Gadget
 from gatewright.model.masking.words import Function
 from gatewright.runtime.errors import InputError
@@ -30,11 +31,13 @@ def claimed_function(gadget: Gadget, reference: str | Circuit | SBox | None) -> 
 def _refuse_crossed_names(gadget: Gadget, reference: Circuit) -> None:
     """Ports correspond by position, which must not part those of one name."""
     outputs = [sharing.name for sharing in gadget.outputs]
-    for ours, theirs in (gadget.argument_names, reference.input_names), (outputs, reference.output_names):
-        if list(ours) != list(theirs) and sorted(ours) == sorted(theirs):
+    for words, theirs in (gadget.argument_names, reference.input_names), (outputs, reference.output_names):
+        ours = [name for name in words for _ in range(gadget.field.degree)][: len(theirs)]
+        is_permuted = ours != list(theirs) and sorted(ours) == sorted(theirs)
+        if is_permuted or crossed_ports(ours, theirs):
             raise InputError(
                 f"{reference.name} has the ports {' '.join(theirs[:8])}, and the gadget has "
-                f"{' '.join(ours[:8])}; list them in one order"
+                f"{' '.join(words[:8])}; list them in one order"
             )
 
 
@@ -75,16 +78,16 @@ def _libraries(
     computes: str | Path | Circuit | SBox | Design, folder: FilePath | None, reading: SourceOptions
 ) -> SourceOptions:
     """Return the options of the design that hold for its reference too."""
-    from gatewright.api.operands import circuit_path
+    from gatewright.api.operands import circuit_path, sources_for
     from gatewright.formats.registry import format_of
 
     path = circuit_path(computes, folder)
-    found = path and format_of(path, {})
-    heeded = (
-        found.keywords.split()
-        if found and found.is_netlist
-        else ["define", "include"] * bool(found and found.name == "c")
-    )
+    found = format_of(path, {}) if path else None
+    if found and found.name == "c":
+        sources = sources_for(True, reading.get("sources"))
+        reading, heeded = reading | {"sources": sources}, ["define", "include", *["sources"] * bool(sources)]
+    else:
+        heeded = found.keywords.split() if found and found.is_netlist else []
     return cast(
         SourceOptions, {key: reading.get(key) for key in _LIBRARIES if key in heeded and key in reading}
     )

@@ -152,7 +152,10 @@ class _Walk:
             if member.kind is not _Kind.Parameter
         )
         attributes = signals.sources.compilation.getAttributes(instance.definition)
-        is_hidden = any(each.name in ("blackbox", "syn_black_box", "black_box") for each in attributes)
+        is_hidden = any(
+            each.name in ("blackbox", "syn_black_box", "black_box") and not each.value.isFalse()
+            for each in attributes
+        )
         has_outputs = any(getattr(port, "direction", None) is _Direction.Out for port in body.portList)
         if self._probes_unused and (is_empty or is_hidden) and has_outputs:
             cause = f"{body.name} is a black box, which may leak; give its source or its Liberty file"
