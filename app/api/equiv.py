@@ -35,7 +35,14 @@ from gatewright.runtime.keywords import Assignments, public
 from gatewright.runtime.memory import collection_paused
 from gatewright.verify.equivalence.counterexample import Counterexample, replay
 from gatewright.verify.equivalence.miter import Miter
-from gatewright.verify.equivalence.pairing import Pairing, Wiring, is_for_all_time, lockstep, pair
+from gatewright.verify.equivalence.pairing import (
+    Pairing,
+    Wiring,
+    is_for_all_time,
+    lockstep,
+    pair,
+    renamed_ports,
+)
 from gatewright.verify.equivalence.prove import Comparison, checked_engine, find_one, prove_equal, prove_pairs
 from gatewright.verify.equivalence.unrolling import DesignRun
 from gatewright.verify.verdict import Verdict
@@ -253,6 +260,9 @@ class Task:
                 result = result if result else self._with_reset_hint(result, budget)
             elif result.verdict is Verdict.REFUTED:
                 result = self._with_hint(result, budget, reversible)
+        if result and (renamed := renamed_ports(self.designs, self.labels, self.orders, self.wiring)):
+            examples = " and ".join(f"{name} meets {partner}" for name, partner in renamed)
+            result = replace(result, summary=f"{result.summary}; by position, {examples}")
         # The two operands may have one label.
         readings = (how_read({label: design.read_as}) for label, design in zip(self.labels, self.designs))
         read_as = "; ".join(dict.fromkeys(filter(None, readings)))

@@ -37,7 +37,8 @@ _OPERATOR = re.compile(
 _ARGUMENT = r"\{(?:[^{}\n]|\{(?:[^{}\n]|\{[^{}\n]*+\})*+\})*+\}"
 _LATEX_LAYOUT = re.compile(
     rf"""\\\\ | \\begin\{{(?:tabular|array|longtable)\}}(?:\[\w\])?{_ARGUMENT}
-        | \\begin\{{[\w*]+\}}(?:\[[\w!]+\])? | \\(?:end|caption|label|(?:sub)*section\*?|cline|cmidrule(?:\(\w+\))?){_ARGUMENT}
+        | \\begin\{{[\w*]+\}}(?:\[[\w!]+\])? | \\(?:end|caption|label|cline|cmidrule(?:\(\w+\))?){_ARGUMENT}
+        | \\(?:sub)*section\*?{_ARGUMENT}
         | \\(?:hline|toprule|midrule|bottomrule|centering|small|footnotesize|scriptsize)\b
         | \\(?:left|right)[][().|] | \\[][]""",
     re.VERBOSE,

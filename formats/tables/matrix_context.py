@@ -19,7 +19,7 @@ _BEFORE_MATRIX = re.compile(
     r"(?:\A|=|\$|\\\[|\\(?:begin|label|caption)\{[^{}]*\})"
     r"\s*(?:\\left\s*.\s*)?\Z"
 )
-_INLINE = re.compile(r"\$[^$\n]+\$|\\(?:cite|ref|emph|text\w*)\{[^{}]*\}")
+_INLINE = re.compile(r"\$[^$\n]+\$(?!\s*\Z)|\\(?:cite|ref|emph|text\w*)\{[^{}]*\}")
 _AFTER_PROSE = re.compile(
     r"(?:\A|\n\s*\n|\\begin\{document\})[^=$\\]*\w[.:,]?[ \t]*\n\s*(?:\\left\s*.\s*)?\Z"
 )
@@ -29,11 +29,12 @@ _ON_A_ROW = re.compile(
 )
 #: A vector that is computed with a matrix, up to the end of the formula.
 _EQUATION = re.compile(
-    r"""\b[u-z](?:\^\S+)? ?=((?:(?!\\[])]|[ .] *\(?[a-zA-Z]{2,}[ )]|\. | \(|\\begin)[^=,;:$`"'\n])*)"""
+    r"""\b[u-z](?:\^\S+)? ?=((?:(?!\\[])]|[ .] *\(?[a-zA-Z]{2,}[ )]|\. |(?<=[u-z)]) \(|\\begin)"""
+    r"""[^=,;:$`"'\n])*)"""
 )
 _TYPESETTING = re.compile(r"\\(?:cdot|times|math\w+|vec|,)|[{}\s*·@\u00d7]")
 #: The grid is the linear part of a map that adds a named vector. Without a matrix and a vector it is no map.
-_PLAIN_PRODUCT = re.compile(r"[A-Z]\w*(?:\(?[u-z]\)?)?(?:[+⊕][a-z])?[-.]?|[^A-Z]*|[^u-z]*")
+_PLAIN_PRODUCT = re.compile(r"[A-Z]\w*(?:\(?[u-z]\)?)?(?:[+⊕][a-t])?[-.]?|[^A-Z]*|[^u-z]*")
 _OTHER_ORDER = re.compile(
     r"(?i)\b(?:(?:left|anti|back)[- ]?circ\w*|columns of [a-z]\b|column[- ]major|(?:by|as) columns"
     r"|MatrixMarket|rows?\W+(?:(?:are|is|the|=) )*inputs?\b|columns?\W+(?:(?:are|is|the|=) )*outputs?\b)"
@@ -69,7 +70,10 @@ def require_plain_formula(text: str, suffix: str) -> None:
         if (
             number
             or _PRIMED.search(text)
-            or not (_BEFORE_MATRIX.search(before) or _AFTER_PROSE.search(_INLINE.sub("x", before)))
+            or not (
+                _BEFORE_MATRIX.search(re.sub(r"\$([^$\n]+)\$", r"\1", before))
+                or _AFTER_PROSE.search(_INLINE.sub("x", before))
+            )
         ):
             cause = "the matrix is only a part of this formula; give it alone"
             raise InputError(cause, line=line_of(text, found.start()))

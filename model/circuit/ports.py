@@ -125,19 +125,27 @@ class Ports:
         return ", ".join(vectors[:8]) + (", ..." if len(vectors) > 8 else "")
 
 
+def spelling_of(name: str) -> str:
+    """What the ways to write one port have in common, such as ``x3`` for ``X[3]`` and ``x_3_``."""
+    return re.sub(r"[\W_]+", "", name).lower()
+
+
 def crossed_ports(names: Sequence[str], partners: Sequence[str]) -> tuple[str, str] | None:
-    """Two ports that meet by position, though each has a namesake on the other side.
+    """Two ports that meet by position, though the names give the first another partner.
 
-    Names count as alike whatever their letter case and numbers, so ``B_1`` is a namesake of ``b[0]``.
-
-    >>> crossed_ports(["b0", "a0"], ["a[0]", "b[0]"])
-    ('b0', 'a[0]')
+    >>> crossed_ports(["b1", "a1"], ["A[0]", "B[0]"])
+    ('b1', 'A[0]')
+    >>> crossed_ports(["x1", "x2"], ["x[0]", "x[1]"])
     """
-    ours, theirs = ([re.sub(r"[\W\d_]+$", "", name).lower() for name in side] for side in (names, partners))
-    shared = {*ours} & {*theirs}
-    pairs = (
-        pair
-        for *pair, one, other in zip(names, partners, ours, theirs)
-        if one != other and {one, other} <= shared
-    )
-    return next(((name, partner) for name, partner in pairs), None)
+    ours, theirs = ([*map(spelling_of, side)] for side in (names, partners))
+    known, shared = set(theirs), {*map(family_of, ours)} & {*map(family_of, theirs)}
+    # One file may count from 1 where the other counts from 0.
+    renumbered = {family_of(name) for name in known ^ set(ours)}
+    for name, partner, one, other in zip(names, partners, ours, theirs):
+        if (family := family_of(one)) == family_of(other):
+            is_crossed = one != other and one in known and family not in renumbered
+        else:
+            is_crossed = one in known or {family, family_of(other)} <= shared
+        if is_crossed:
+            return name, partner
+    return None

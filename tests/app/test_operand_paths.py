@@ -116,7 +116,7 @@ def test_numbered_bits_are_not_crossed_with_vectors(bit):
         return written("b.slp", f"inputs: {x0} {x1} {k0} {k1}\ny0 = {x0} & ~{k0}\ny1 = {x1} & ~{k1}")
 
     assert equiv(bits("a", "b"), vectors)
-    with pytest.raises(InputError, match="each has a namesake"):
+    with pytest.raises(InputError, match="it has a namesake"):
         equiv(bits("B", "A"), vectors)
 
 
@@ -145,3 +145,17 @@ def test_a_refutation_stands_if_another_bit_order_cannot_be_tried():
     source = written("f.c", "unsigned f(unsigned a, unsigned b) { return a | b; }")
     other = written("m.v", "module m(input a, b, output y); assign y = a & ~b; endmodule")
     assert equiv(source, other).verdict == "refuted"
+
+
+def test_ports_that_meet_by_position_are_refused_or_named():
+    vector = written("v.v", "module v(input [1:0] x, output y); assign y = x[0] & ~x[1]; endmodule")
+
+    def scalars(first, second):
+        return written("s.slp", f"inputs: {first} {second}\ny = {first} & ~{second}")
+
+    assert "position" not in equiv(scalars("x0", "X_1"), vector).summary
+    assert "by position, x2 meets x[0]" in equiv(scalars("x2", "x1"), vector).summary
+    with pytest.raises(InputError, match="by position x1 of"):
+        equiv(scalars("x1", "x0"), vector)
+    with pytest.raises(InputError, match="list them in one order"):
+        check(written("g.sage", XOR), "ni", computes=scalars("k", "a"))

@@ -1011,6 +1011,7 @@ def test_the_name_of_a_shape_may_be_the_title_of_a_whole_matrix():
         ("m.txt", f"O O 1\n{ROWS}"),
         ("m.txt", f"%%MatrixMarket matrix coordinate\n{ROWS}"),
         ("m.csv", "x\\y,a,b\nu,1,1\nv,0,1"),
+        ("m.tex", f"The layer is $I \\oplus$\n{PMATRIX}"),
         ("m.tex", f"\\[ M = 2\n{PMATRIX} \\]"),
         ("m.tex", f"\\[ M =\nP\n{PMATRIX} \\]"),
     ],
@@ -1055,7 +1056,17 @@ def test_a_cell_stores_what_it_shows_when_it_is_both_set_and_cleared(conflict, s
     assert equiv(netlist, written("p.sv", plain), liberty=written("c.lib", library), reset="r")
 
 
-@pytest.mark.parametrize("line", ["for r in range(2):", "repeat 2 times", "if inverse:", "%{\n%}"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "for r in range(2):",
+        "repeat 2 times",
+        "For i from 1 to 3:",
+        "Run 3 times what follows:",
+        "if inverse:",
+        "%{\n%}",
+    ],
+)
 def test_a_line_that_governs_equations_is_no_title(line):
     assert read_circuit(written("p.slp", "A small program\nx0 ^= x1\nx1 ^= x0\n")).input_count == 2
     with pytest.raises(InputError, match=r"p\.slp:\d"):
@@ -1071,7 +1082,17 @@ def test_an_operator_is_no_comment(rest):
 
 
 @pytest.mark.parametrize(
-    "title", ["y = x^T M", "y = M^T x", "y = M^{-1} x", "y = M x + 0x63", r"y = x \cdot M", "rows: inputs"]
+    "title",
+    [
+        "y = x^T M",
+        "y = M x + x",
+        "y = (M + I) x",
+        "y = M^T x",
+        "y = M^{-1} x",
+        "y = M x + 0x63",
+        r"y = x \cdot M",
+        "rows: inputs",
+    ],
 )
 def test_a_title_must_show_the_plain_product(title):
     for plain in "y = M x", r"The layer y = A \cdot x of the cipher", "y = L(x)":

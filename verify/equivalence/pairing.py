@@ -7,7 +7,7 @@ from itertools import count
 from typing import NamedTuple, TypeVar
 
 from gatewright.model.circuit.design import Design
-from gatewright.model.circuit.ports import Ports, crossed_ports, family_of, in_bit_order
+from gatewright.model.circuit.ports import Ports, crossed_ports, family_of, in_bit_order, spelling_of
 from gatewright.runtime.errors import InputError
 from gatewright.verify.equivalence.parameters import require_same_parameters
 from gatewright.verify.equivalence.unrolling import FIRST_VARIABLE, DesignRun, Source, Tap, check_steps
@@ -127,6 +127,17 @@ def lockstep(
     return _connector(designs, labels, orders, replace(wiring, latency=0)).lockstep()
 
 
+def renamed_ports(
+    designs: Sequence[Design], labels: Sequence[str], orders: Sequence[str], wiring: Wiring
+) -> list[tuple[str, str]]:
+    """Examples of named ports that `pair` or `lockstep` connects by position, for a verdict to show."""
+    if not all(design.named_ports for design in designs):
+        return []
+    wiring = replace(wiring, latency=0) if is_for_all_time(designs, wiring) else wiring
+    (connector := _connector(designs, labels, orders, wiring)).pairing()
+    return connector.renamed
+
+
 def _connector(
     designs: Sequence[Design], labels: Sequence[str], orders: Sequence[str], wiring: Wiring
 ) -> "_Connector":
@@ -200,6 +211,8 @@ class _Connector:
         self._bind_controls()
         #: The source of each data input of the reference, by its position.
         self._variables = {position: next(self._fresh) for position in sorted(reference.data_inputs())}
+        #: The first input and the first output that meet one of another name, by their positions.
+        self.renamed: list[tuple[str, str]] = []
         self._connected: set[int] = set()
         #: For each input of the design that is wired to one of the reference, the position of the latter.
         self._partners: dict[int, int] = {}
@@ -354,31 +367,16 @@ class _Connector:
             return [(position, by_name[name]) for position, name in zip(ours, names)]
         if named:
             partners = [their_names[position] for position in theirs]
-            self._refuse_parted(names, partners, kind)
-            # VHDL ignores letter case, and so may whoever wrote the second file.
-            self._refuse_parted([*map(str.lower, names)], [*map(str.lower, partners)], kind)
             _refuse_fields_against_bits(names, partners)
             if crossed := crossed_ports(names, partners):
                 raise InputError(
-                    f"by position {crossed[0]} of {design.label} would meet {crossed[1]} of "
-                    f"{reference.label}, though each has a namesake; connect them with --port"
+                    f"some {kind} differ in name, but by position {crossed[0]} of {design.label} would meet "
+                    f"{crossed[1]} of {reference.label}, though it has a namesake; connect them with --port"
                 )
+            self.renamed += [pair for pair in zip(names, partners) if len({*map(spelling_of, pair)}) > 1][:1]
         meetings = [(our_ports.names[a], their_ports.names[b]) for a, b in zip(ours, theirs)]
         require_same_parameters([(side.design, side.label) for side in (design, reference)], meetings, kind)
         return list(zip(ours, theirs))
-
-    def _refuse_parted(self, names: list[str], partners: list[str], kind: str) -> None:
-        """Refuse a match by position that the ports' names contradict."""
-        design, reference, known = self._design, self._reference, set(partners)
-        # One file may count from 1 where the other counts from 0.
-        renumbered = {family_of(name) for name in known ^ set(names)}
-        for name, partner in zip(names, partners):
-            is_shifted = family_of(name) == family_of(partner) in renumbered
-            if name != partner and name in known and not is_shifted:
-                raise InputError(
-                    f"some {kind} differ in name, but by position {name} of {design.label} would meet "
-                    f"{partner} of {reference.label}, which has a {name} too; connect them with --port"
-                )
 
     def _run(
         self,

@@ -33,8 +33,7 @@ def _refuse_crossed_names(gadget: Gadget, reference: Circuit) -> None:
     outputs = [sharing.name for sharing in gadget.outputs]
     for words, theirs in (gadget.argument_names, reference.input_names), (outputs, reference.output_names):
         ours = [name for name in words for _ in range(gadget.field.degree)][: len(theirs)]
-        is_permuted = ours != list(theirs) and sorted(ours) == sorted(theirs)
-        if is_permuted or crossed_ports(ours, theirs):
+        if crossed_ports(ours, theirs):
             raise InputError(
                 f"{reference.name} has the ports {' '.join(theirs[:8])}, and the gadget has "
                 f"{' '.join(words[:8])}; list them in one order"
