@@ -351,7 +351,9 @@ class _Program:
     def _check_title(self, title: str, line: int) -> None:
         """A first line that names wires is a statement with a slip in it, and no title. Nor is a loop."""
         stems = {numbered(net)[0] for net in self._mentioned_in_gates() if isinstance(net, str)}
-        is_code = re.match(r"(?i:for|while|if|unless|repeat|loop|do)\s|.*\b\w+ times(?:\W*|.*:)$", title)
+        is_code = re.match(
+            r"(?i:for|while|if|unless|repeat|loop|do)\b(?!-)|.*\b(?:\w+ times|twice)(?:\W*|.*:)$", title
+        )
         if (
             not stems
             or is_code

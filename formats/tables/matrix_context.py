@@ -29,12 +29,13 @@ _ON_A_ROW = re.compile(
 )
 #: A vector that is computed with a matrix, up to the end of the formula.
 _EQUATION = re.compile(
-    r"""\b[u-z](?:\^\S+)? ?=((?:(?!\\[])]|[ .] *\(?[a-zA-Z]{2,}[ )]|\. |(?<=[u-z)]) \(|\\begin)"""
+    r"""\b[a-z](?:\^\S+)? ?=((?:(?!\\[])]|[ .] *\(?(?!xor|plus)[A-Z]?[a-z]{2,}[ )]"""
+    r"""|\. |(?<=[u-z)]) \(|\\begin)"""
     r"""[^=,;:$`"'\n])*)"""
 )
 _TYPESETTING = re.compile(r"\\(?:cdot|times|math\w+|vec|,)|[{}\s*·@\u00d7]")
 #: The grid is the linear part of a map that adds a named vector. Without a matrix and a vector it is no map.
-_PLAIN_PRODUCT = re.compile(r"[A-Z]\w*(?:\(?[u-z]\)?)?(?:[+⊕][a-t])?[-.]?|[^A-Z]*|[^u-z]*")
+_PLAIN_PRODUCT = re.compile(r"[A-Z]\w*(?:\(?[u-z]\)?)?(?:[+⊕][a-t])?[-.]?|[^A-Z]*|[^u-z^]*")
 _OTHER_ORDER = re.compile(
     r"(?i)\b(?:(?:left|anti|back)[- ]?circ\w*|columns of [a-z]\b|column[- ]major|(?:by|as) columns"
     r"|MatrixMarket|rows?\W+(?:(?:are|is|the|=) )*inputs?\b|columns?\W+(?:(?:are|is|the|=) )*outputs?\b)"

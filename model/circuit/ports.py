@@ -137,15 +137,23 @@ def crossed_ports(names: Sequence[str], partners: Sequence[str]) -> tuple[str, s
     ('b1', 'A[0]')
     >>> crossed_ports(["x1", "x2"], ["x[0]", "x[1]"])
     """
-    ours, theirs = ([*map(spelling_of, side)] for side in (names, partners))
-    known, shared = set(theirs), {*map(family_of, ours)} & {*map(family_of, theirs)}
-    # One file may count from 1 where the other counts from 0.
-    renumbered = {family_of(name) for name in known ^ set(ours)}
-    for name, partner, one, other in zip(names, partners, ours, theirs):
-        if (family := family_of(one)) == family_of(other):
-            is_crossed = one != other and one in known and family not in renumbered
-        else:
-            is_crossed = one in known or {family, family_of(other)} <= shared
-        if is_crossed:
-            return name, partner
+    # Two ports of one design may have the same spelling, as a and A do.
+    for spell in str, spelling_of:
+        ours, theirs = [*map(spell, names)], [*map(spell, partners)]
+        own, known = set(ours), set(theirs)
+        shared = {*map(family_of, ours)} & {*map(family_of, theirs)}
+        # One file may count from 1 where the other counts from 0.
+        shifts: dict[str, int] = {}
+        for name, partner, one, other in zip(names, partners, ours, theirs):
+            if (family := family_of(one)) == family_of(other):
+                shift = _last_number(one) - _last_number(other)
+                is_crossed = shifts.setdefault(family, shift) != shift and (one in known or other in own)
+            else:
+                is_crossed = one in known or {family, family_of(other)} <= shared
+            if is_crossed:
+                return name, partner
     return None
+
+
+def _last_number(name: str) -> int:
+    return int(["-1", *re.findall(r"\d{1,18}", name)][-1])

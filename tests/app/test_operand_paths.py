@@ -1,8 +1,7 @@
 """Nothing that a reader finds or is told gets lost on its way to a command's result."""
 
-from pathlib import Path
-
 import pytest
+from saved_files import written
 
 from gatewright import InputError, certify, check, equiv, mask, read_circuit, synth
 from gatewright.formats.circuits.files import read_design
@@ -14,15 +13,7 @@ ROLES = {"a": "0_[1:0]", "b": "1_[1:0]", "c": "0_[1:0]"}
 CLOCKED = """module r(input clk, a, b, output c); reg p, q; always @(posedge clk) {p, q} <= {a, b};
     assign c = p ^ $; endmodule"""
 
-
-def written(name, text):
-    Path(name).write_text(text)
-    return name
-
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 def test_each_command_says_how_a_c_function_was_read():
@@ -154,8 +145,20 @@ def test_ports_that_meet_by_position_are_refused_or_named():
         return written("s.slp", f"inputs: {first} {second}\ny = {first} & ~{second}")
 
     assert "position" not in equiv(scalars("x0", "X_1"), vector).summary
-    assert "by position, x2 meets x[0]" in equiv(scalars("x2", "x1"), vector).summary
-    with pytest.raises(InputError, match="by position x1 of"):
+    assert "by position, x1 meets x[0]" in equiv(scalars("x1", "x2"), vector).summary
+    with pytest.raises(InputError, match="by position x0 of"):
         equiv(scalars("x1", "x0"), vector)
     with pytest.raises(InputError, match="list them in one order"):
         check(written("g.sage", XOR), "ni", computes=scalars("k", "a"))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("a A k_0", "A a k0"), ("x1 x0 k", "x0 x1 x2"), ("x3 x2 x1", "x0 x1 x2")]
+)
+def test_a_swap_is_neither_another_spelling_nor_another_count(ours, theirs):
+    files = [
+        written(name, f"inputs: {ports}\ny = " + "{} & ~{} ^ {}".format(*ports.split()))
+        for name, ports in (("a.slp", ours), ("b.slp", theirs))
+    ]
+    with pytest.raises(InputError, match="it has a namesake"):
+        equiv(*files)

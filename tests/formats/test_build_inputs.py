@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from saved_files import written
 
 from gatewright import InputError, certify, check, claim_tests, equiv, read_circuit
 from gatewright.formats.circuits.files import read_design
@@ -17,16 +18,11 @@ CLAIM = f'[[claim]]\nroutine = "f"\nfile = "f.S"\ntarget = "cortex-m4"\nshares =
 ROUTINE = """.syntax unified\n.thumb\n.global f\n.type f, %function
 f: ldr r2, [r1]\nldr r3, [r1, #4]\n@\nstr r2, [r0]\nbx lr\n"""
 
-
-def written(name, text):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text(text)
-    return Path(name)
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def built(name):
+    return build([Path(name)], "cortex-m4")
 
 
 def test_a_header_s_own_include_does_not_start_beside_the_source():
@@ -57,29 +53,29 @@ def test_a_link_takes_the_files_beside_itself():
 
 @pytest.mark.parametrize("hidden", ["#if 0\nmvn r2, r2\n#endif", "// a comment \\\nmvn r2, r2"])
 def test_a_plain_assembly_file_must_not_depend_on_the_preprocessor(hidden):
-    assert build([written("f.s", ROUTINE.replace("@", "# a comment"))], "cortex-m4").symbols
-    assert build([written("f.S", ROUTINE.replace("@", hidden))], "cortex-m4").symbols
+    assert built(written("f.s", ROUTINE.replace("@", "# a comment"))).symbols
+    assert built(written("f.S", ROUTINE.replace("@", hidden))).symbols
     with pytest.raises(InputError, match="whether it is preprocessed"):
-        build([written("f.s", ROUTINE.replace("@", hidden))], "cortex-m4")
+        built(written("f.s", ROUTINE.replace("@", hidden)))
 
 
 @pytest.mark.parametrize("opening", ['#include "head"', '.include "head"'])
 def test_thumb_code_must_name_its_syntax(opening):
     source = written("f.S", ROUTINE.replace(".syntax unified", opening).replace("@", ""))
     written("head", ".syntax unified\n")
-    assert build([source], "cortex-m4").symbols
+    assert built(source).symbols
     written("head", "")
     with pytest.raises(InputError, match=r"does not open with '\.syntax unified'"):
-        build([source], "cortex-m4")
+        built(source)
 
 
 def test_an_included_file_in_two_places_must_be_the_same():
     source = written("own/f.S", ROUTINE.replace("@", '.include "op"'))
     written("own/op", "eor r2, r2, r3\n")
-    assert build([source], "cortex-m4").symbols
+    assert built(source).symbols
     written("op", "orr r2, r2, r3\n")
     with pytest.raises(InputError, match="or the one in the current folder"):
-        build([source], "cortex-m4")
+        built(source)
 
 
 @pytest.mark.skipif(not shutil.which("arm-none-eabi-ld"), reason="GNU's linker for ARM is not installed")
@@ -89,7 +85,7 @@ def test_overlays_are_refused():
     subprocess.run(["arm-none-eabi-as", "f.s", "-o", "f.o"], check=True)
     subprocess.run(["arm-none-eabi-ld", "-Tf.ld", "f.o", "-o", "f.elf"], check=True)
     with pytest.raises(InputError, match=r"\.one and \.two overlap"):
-        build([Path("f.elf")], "cortex-m4")
+        built("f.elf")
 
 
 def test_a_callback_is_the_function_whose_address_was_taken():
@@ -158,7 +154,7 @@ def test_a_verdict_says_that_volatile_memory_is_taken_to_rest(parameter, local):
 )
 def test_assembly_that_gnu_reads_otherwise(name, text, message):
     with pytest.raises(InputError, match=message):
-        build([written(name, text.replace("@", ""))], "cortex-m4")
+        built(written(name, text.replace("@", "")))
 
 
 @pytest.mark.parametrize(
@@ -229,4 +225,4 @@ def test_a_variable_that_nothing_sets_has_its_initial_value(variable, use):
 
 @pytest.mark.parametrize("opening", ["N = 4", "ptr .req r0", ".ifndef N\nN = 1\n.endif", "# one; two"])
 def test_declarations_may_precede_the_syntax(opening):
-    assert "f" in build([written("f.s", f"{opening}\n{ROUTINE.replace('@', '')}")], "cortex-m4").symbols
+    assert "f" in built(written("f.s", f"{opening}\n{ROUTINE.replace('@', '')}")).symbols

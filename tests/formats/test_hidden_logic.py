@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from saved_files import written
 
 from gatewright import InputError, check, equiv, read_circuit
 
@@ -11,16 +12,7 @@ ONLY_SLANG = "function automatic logic same(input logic x); return x; endfunctio
 GATE = f"module m(input a, b, output y); {ONLY_SLANG} assign y = `V ? a | b : same(a) & b; endmodule\n"
 ROLES = {"a": "0_[1:0]", "c": "0_[1:0]", "r": "refresh"}
 
-
-def written(name, text):
-    Path(name).parent.mkdir(exist_ok=True)
-    Path(name).write_text(text)
-    return name
-
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 def test_a_source_may_not_define_a_given_macro_differently():

@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
+from saved_files import written
 
 from gatewright import (
     InputError,
@@ -25,15 +26,7 @@ from gatewright.runtime.yosys import run_yosys
 ROLES = {"a": "0_[1:0]", "c": "0_[1:0]"}
 HEADER = "$scope module m $end $var wire 1 c clk $end $var wire 1 s s $end $upscope $end $enddefinitions $end"
 
-
-def written(name, text):
-    Path(name).write_text(text)
-    return name
-
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 @pytest.mark.skipif(not shutil.which("iverilog"), reason="Icarus Verilog is not installed")
@@ -1061,6 +1054,8 @@ def test_a_cell_stores_what_it_shows_when_it_is_both_set_and_cleared(conflict, s
     [
         "for r in range(2):",
         "repeat 2 times",
+        "repeat(3)",
+        "Apply twice:",
         "For i from 1 to 3:",
         "Run 3 times what follows:",
         "if inverse:",
@@ -1086,6 +1081,9 @@ def test_an_operator_is_no_comment(rest):
     [
         "y = x^T M",
         "y = M x + x",
+        "y = Mx + x",
+        "y = M x xor x",
+        "b = M^{-1} a",
         "y = (M + I) x",
         "y = M^T x",
         "y = M^{-1} x",

@@ -1,6 +1,7 @@
 """What happens to a file on its way to a reader: harmless changes of form, and damage."""
 
 import re
+from pathlib import Path
 
 WAYS_TO_SAVE = {
     "as it is": str,
@@ -28,3 +29,10 @@ def damaged(content, rng):
     else:
         pieces[first], pieces[second] = pieces[second], pieces[first]
     return b"".join(pieces)
+
+
+def written(name, text):
+    """Write a file below the current folder, and return its name."""
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+    return name
