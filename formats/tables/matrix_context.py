@@ -59,7 +59,7 @@ def require_plain_formula(text: str, suffix: str) -> None:
         cause = f"in '{found[0]}' the matrix has a row for each input; transpose it, and write y = M x"
         raise InputError(cause, line=line_of(text, found.start()))
     for found in _EQUATION.finditer(text[:_TITLE_LENGTH]) if suffix.lower() not in LANGUAGES else ():
-        if not _PLAIN_PRODUCT.fullmatch(_TYPESETTING.sub("", found[1])):
+        if not _PLAIN_PRODUCT.fullmatch(_TYPESETTING.sub("", re.sub(r"\b(?:xor|plus)\b", "+", found[1]))):
             cause = f"'{found[0][:60].strip()}' is another map than y = M x; give the matrix of that map"
             raise InputError(cause, line=line_of(text, found.start()))
     if found := _OTHER_ORDER.search(text[:_TITLE_LENGTH]):

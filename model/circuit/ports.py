@@ -145,9 +145,12 @@ def crossed_ports(names: Sequence[str], partners: Sequence[str]) -> tuple[str, s
         # One file may count from 1 where the other counts from 0.
         shifts: dict[str, int] = {}
         for name, partner, one, other in zip(names, partners, ours, theirs):
-            if (family := family_of(one)) == family_of(other):
+            if (family := family_of(one)) == family_of(other) and family in (one, other):
+                is_crossed = one != other and one in known and other in own
+            elif family == family_of(other):
                 shift = _last_number(one) - _last_number(other)
-                is_crossed = shifts.setdefault(family, shift) != shift and (one in known or other in own)
+                is_uneven = shifts.setdefault(family, shift) != shift
+                is_crossed = is_uneven and one != other and (one in known or other in own)
             else:
                 is_crossed = one in known or {family, family_of(other)} <= shared
             if is_crossed:
@@ -156,4 +159,4 @@ def crossed_ports(names: Sequence[str], partners: Sequence[str]) -> tuple[str, s
 
 
 def _last_number(name: str) -> int:
-    return int(["-1", *re.findall(r"\d{1,18}", name)][-1])
+    return int(re.findall(r"\d{1,18}", name)[-1])

@@ -816,7 +816,7 @@ def test_an_initial_value_that_only_synthesis_sees_is_refused():
 def test_numbered_ports_are_not_parted_from_their_namesakes():
     module = "module m(input {0}, {1}, {2}, output y); assign y = {2} & {0} & ~{1}; endmodule"
     first = written("first.v", module.format("s0", "s1", "en"))
-    with pytest.raises(InputError, match="would meet s1"):
+    with pytest.raises(InputError, match="would meet s0"):
         equiv(first, written("swapped.v", module.format("s1", "s0", "enable")))
     assert equiv(first, written("shifted.v", module.format("s1", "s2", "enable")))
 
