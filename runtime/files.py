@@ -70,6 +70,11 @@ def read_text(path: FilePath, limit: int) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def in_real_folder(path: FilePath) -> Path:
+    """Resolve the folder but not the file, since a link to a source takes the headers beside itself."""
+    return Path(path).absolute().parent.resolve() / Path(path).name
+
+
 @contextmanager
 def located(path: FilePath | None, line: int | None = None) -> Iterator[None]:
     """Name the file, and the line if given, in any `InputError` that does not yet name a file."""

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from gatewright.formats.options import FileOptions, path_list, setting_table
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.clang import preprocessor_flags, run_zig
-from gatewright.runtime.files import MEGABYTE, FilePath, read_text
+from gatewright.runtime.files import MEGABYTE, FilePath, in_real_folder, read_text
 
 MAX_FILE_BYTES = 16 * MEGABYTE
 _LANGUAGE = ("clang", "-xc", "--target=thumbv7em-none-eabi", "-mfloat-abi=soft", "-O1", "-Wno-everything")
@@ -25,7 +25,7 @@ def run_clang(path: FilePath, flags: Sequence[str], options: FileOptions, budget
         (refused := Path(folder, "refused.h")).write_text(_REFUSED, encoding="utf-8")
         # Clang gets the text as it is decoded here, through a virtual file system.
         (copy := Path(folder, "source")).write_text(f"{read_text(path, MAX_FILE_BYTES)}\n", encoding="utf-8")
-        source = str(copy if path == "-" else Path(path).absolute().parent.resolve() / Path(path).name)
+        source = str(copy if path == "-" else in_real_folder(path))
         entry = {"type": "file", "name": source, "external-contents": str(copy)}
         layer = {"version": 0, "use-external-names": False, "roots": [entry]}
         (overlay := Path(folder, "overlay")).write_text(

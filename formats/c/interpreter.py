@@ -6,7 +6,7 @@ notes a `Hazard`, which the reader must then show never to happen.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 from gatewright.formats.c import operators
@@ -337,7 +337,7 @@ class CInterpreter:
     def _load(self, address: Value, kind: Type) -> Value:
         block, offset, _ = _pointer(address)
         if kind.element or kind.fields:
-            return [self._load(CPointer(block, _fixed(address)[1] + at), part) for at, part in _parts(kind)]
+            return [self._load(CPointer(block, _fixed(address)[1] + at), part) for at, part in kind.parts()]
         if isinstance(offset, int):
             return block.load(signed(offset, 32), kind.touched, self.words)
 
@@ -358,14 +358,10 @@ class CInterpreter:
         if not kind.element and not kind.fields:
             block.store(offset, kind.touched, value, self.words)
             return
-        for index, (at, part) in enumerate(_parts(kind)):
+        for index, (at, part) in enumerate(kind.parts()):
             self._store(
                 CPointer(block, offset + at), part, value[index] if isinstance(value, list) else value
             )
-
-
-def _parts(kind: Type) -> Iterator[tuple[int, Type]]:
-    return map(kind.part, range(kind.size // kind.element.size if kind.element else len(kind.fields)))
 
 
 def _public(value: Value, cause: str) -> int:

@@ -6,7 +6,7 @@ what a function does not use may be anything that clang accepts.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -42,6 +42,9 @@ class Type(NamedTuple):
 
     def part(self, index: int) -> "tuple[int, Type]":
         return self.fields[index] if self.element is None else (index * self.element.size, self.element)
+
+    def parts(self) -> "Iterator[tuple[int, Type]]":
+        return map(self.part, range(self.size // self.element.size if self.element else len(self.fields)))
 
 
 POINTER = Type(4, 4)

@@ -38,5 +38,5 @@ def _numbers(kind: Type, value: Operand) -> Iterator[int]:
     elif kind.bits or not (kind.element or kind.fields):
         raise InputError("an entry is not a number")
     else:
-        for index in range(kind.size // kind.element.size if kind.element else len(kind.fields)):
-            yield from _numbers(kind.part(index)[1], value[index] if isinstance(value, list) else value)
+        for index, (_, part) in enumerate(kind.parts()):
+            yield from _numbers(part, value[index] if isinstance(value, list) else value)

@@ -66,7 +66,10 @@ def test_polling_code_gets_every_word_and_is_proved(tmp_path, target, scheme):
     claim = only_claim(tmp_path)
     assert claim.verdict, claim.summary
     assumed = [text for finding in claim.findings for text in finding.assumptions]
-    assert assumed[:-1] == ["0x50060808 gives a fresh word once 0x50060804 shows the bits 0x1"]
+    assert assumed == [
+        "0x50060808 gives a fresh word once 0x50060804 shows the bits 0x1",
+        "the code that clang builds from the source",
+    ]
 
 
 @pytest.mark.parametrize("target", TARGETS)

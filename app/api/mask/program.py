@@ -16,7 +16,7 @@ from gatewright.model.circuit.gates import Circuit
 from gatewright.model.circuit.words import WordProgram, WordTable
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError, InternalError
-from gatewright.runtime.files import FilePath
+from gatewright.runtime.files import FilePath, in_real_folder
 from gatewright.runtime.processors import PROCESSORS
 
 
@@ -40,11 +40,7 @@ def source_keys(
     """The keys with which a claim in a folder reads the same function."""
 
     def relative(file: FilePath) -> str:
-        return Path(
-            os.path.relpath(
-                Path(file).absolute().parent.resolve() / Path(file).name, Path(folder or "").resolve()
-            )
-        ).as_posix()
+        return Path(os.path.relpath(in_real_folder(file), Path(folder or "").resolve())).as_posix()
 
     keys: dict[str, object] = {
         "computes": relative(path),

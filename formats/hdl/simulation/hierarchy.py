@@ -151,13 +151,7 @@ class _Walk:
             for member in body
             if member.kind is not _Kind.Parameter
         )
-        attributes = signals.sources.compilation.getAttributes(instance.definition)
-        is_hidden = any(
-            each.name in ("blackbox", "syn_black_box", "black_box") and not each.value.isFalse()
-            for each in attributes
-        )
-        has_outputs = any(getattr(port, "direction", None) is _Direction.Out for port in body.portList)
-        if self._probes_unused and (is_empty or is_hidden) and has_outputs:
+        if self._probes_unused and self._hides_outputs(instance, is_empty):
             cause = f"{body.name} is a black box, which may leak; give its source or its Liberty file"
             raise UnsupportedError(cause, instance)
         for connection in instance.portConnections:
@@ -179,6 +173,15 @@ class _Walk:
                 with processes.attempt(outer):
                     processes.assign(instance, outer, nets)
         self._members(body)
+
+    def _hides_outputs(self, instance: Node, is_empty: bool) -> bool:
+        """Whether it has outputs, and synthesis sees no logic behind them."""
+        is_marked = any(
+            each.name in ("blackbox", "syn_black_box", "black_box") and not each.value.isFalse()
+            for each in self._signals.sources.compilation.getAttributes(instance.definition)
+        )
+        directions = (getattr(port, "direction", None) for port in instance.body.portList)
+        return (is_empty or is_marked) and any(each is _Direction.Out for each in directions)
 
     def _input(self, instance: Node, port: Node, inner: Node, outer: Node | None) -> None:
         """An inout port, as a cell's power pin often is, counts as an input."""
