@@ -20,7 +20,7 @@ from gatewright.api.operands import (
     operand_file,
     tables_per_operand,
 )
-from gatewright.api.readings import how_read, with_reading
+from gatewright.api.readings import by_position, how_read, with_reading
 from gatewright.api.results import Result
 from gatewright.formats.options import NO_OPTIONS, SourceOptions, TableOptions
 from gatewright.model.circuit.design import Design
@@ -41,7 +41,6 @@ from gatewright.verify.equivalence.pairing import (
     is_for_all_time,
     lockstep,
     pair,
-    renamed_ports,
 )
 from gatewright.verify.equivalence.prove import Comparison, checked_engine, find_one, prove_equal, prove_pairs
 from gatewright.verify.equivalence.unrolling import DesignRun
@@ -260,9 +259,6 @@ class Task:
                 result = result if result else self._with_reset_hint(result, budget)
             elif result.verdict is Verdict.REFUTED:
                 result = self._with_hint(result, budget, reversible)
-        if result and (renamed := renamed_ports(self.designs, self.labels, self.orders, self.wiring)):
-            examples = " and ".join(f"{name} meets {partner}" for name, partner in renamed)
-            result = replace(result, summary=f"{result.summary}; by position, {examples}")
         # The two operands may have one label.
         readings = (how_read({label: design.read_as}) for label, design in zip(self.labels, self.designs))
         read_as = "; ".join(dict.fromkeys(filter(None, readings)))
@@ -310,7 +306,7 @@ class Task:
         if proof is not None and result.proof is not None:
             write_atomically(f"{proof}.cnf", result.proof.dimacs)
             write_atomically(proof, "\n".join([*result.proof.drat, ""]))
-        return self._proved(result.engine, self._timing(pairing), pairing.first)
+        return self._proved(result.engine, self._timing(pairing), pairing.first, pairing.renamed)
 
     def _decide_for_all_time(self, budget: Budget, engine: str, cross_check: bool) -> Equivalence:
         from gatewright.verify.equivalence.all_time import Methods, compare_always
@@ -337,9 +333,12 @@ class Task:
         parts[0] += f" {result.start.describe()}"
         if wiring.ignore_x and any(design.undefined for design in self.designs):
             parts.append("leaving out outputs while they are x")
-        return replace(self._proved(result.engine, parts, connected.runs[0]), start=result.start)
+        proved = self._proved(result.engine, parts, connected.runs[0], connected.renamed)
+        return replace(proved, start=result.start)
 
-    def _proved(self, engine: str, timing: Sequence[str], run: DesignRun) -> Equivalence:
+    def _proved(
+        self, engine: str, timing: Sequence[str], run: DesignRun, renamed: Sequence[tuple[str, str]]
+    ) -> Equivalence:
         parts = [*timing, *(f"with {port}={value}" for port, value in self.wiring.tie.items())]
         read = {tap.position for tap in run.taps}
         if unread := len(run.design.output_names) - len(read):
@@ -347,7 +346,8 @@ class Task:
         result = Equivalence(Verdict.PROVED, engine, "")
         grounds = "; trusts ".join([engine, *result.trusts])
         conditions = " " + ", ".join(parts) if parts else ""
-        return replace(result, summary=f"{self.labels[0]} equals {self.labels[1]}{conditions} ({grounds})")
+        summary = f"{self.labels[0]} equals {self.labels[1]}{conditions} ({grounds})"
+        return replace(result, summary=with_reading(summary, by_position(renamed)))
 
     def _pairing(self) -> Pairing:
         return pair(self.designs, self.labels, self.orders, self.wiring)

@@ -47,6 +47,8 @@ _SIGN_OF_CODE = re.compile(
     """,
     re.VERBOSE,
 )
+#: A first line that ends as "Table 1: y = S(x)" or "y = Mx (mod 2)" does holds no list and no item of a case.
+_FORMULA_TITLE = re.compile(r"\A(.*)\b[a-z] ?= ?[A-Z]\w*(?: [a-z]|\([a-z]\))?(?: \(mod 2\))?(?=[. \t]*\n)")
 #: The calls that yield their list as it is.
 _CONSTRUCTOR = (
     r"(?:new )?(?:\w+ \. )*(?:SBox|(?:as)?array|Array|[Mm]atrix|bytes|bytearray|tuple|list|List|Seq|Vector"
@@ -120,7 +122,7 @@ def _cleaned(text: str, language: Language) -> str:
 def _is_code(text: str, language: Language) -> bool:
     if language.lexer:
         return not re.fullmatch(r"(?:[\s,]|\d\w*+)*+", text)
-    lines = text.strip().split("\n")
+    lines = _FORMULA_TITLE.sub(r"\1", text.strip(), count=1).split("\n")
     while len(lines) > 1 and could_be_title(lines[0]) and re.match(r"[^\[{(]*\s\S*\s", lines[0]):
         if re.search(r"[\[{(,;]\s*$|when", lines[0]):
             break

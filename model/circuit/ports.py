@@ -158,5 +158,10 @@ def crossed_ports(names: Sequence[str], partners: Sequence[str]) -> tuple[str, s
     return None
 
 
+def renamed_port(names: Sequence[str], partners: Sequence[str]) -> list[tuple[str, str]]:
+    """The first two ports that meet by position and have different names, if there are any."""
+    return [pair for pair in zip(names, partners) if len({*map(spelling_of, pair)}) > 1][:1]
+
+
 def _last_number(name: str) -> int:
     return int(re.findall(r"\d{1,18}", name)[-1])

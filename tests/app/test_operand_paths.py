@@ -152,6 +152,14 @@ def test_ports_that_meet_by_position_are_refused_or_named():
         check(written("g.sage", XOR), "ni", computes=scalars("k", "a"))
 
 
+@pytest.mark.parametrize(("ports", "is_renamed"), [("A B", False), ("p q", True)])
+def test_a_gadget_names_the_ports_that_meet_by_position(ports, is_renamed):
+    reference = written("r.slp", f"inputs: {ports}\nc = " + ports.replace(" ", " ^ "))
+    result = check(written("g.sage", XOR), "ni", computes=reference)
+    assert result
+    assert ("by position, a meets p" in result.summary) == ("position" in result.summary) == is_renamed
+
+
 @pytest.mark.parametrize(
     ("ours", "theirs"), [("a A k_0", "A a k0"), ("x1 x0 k", "x0 x1 x2"), ("x3 x2 x1", "x0 x1 x2")]
 )

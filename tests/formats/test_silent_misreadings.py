@@ -1115,7 +1115,7 @@ def test_further_labels_that_show_another_table(text):
             "The map `y = M x`",
         ),
         *(r"The map \(y = \mathsf{M}x\)", "Needs w = 8 XORs", "y = Ax + b", "*The map y = L(x)*"),
-        "The layer consists of:",
+        *("The layer consists of:", "y = Mx (mod 2)", "**Table 1: y = M(x)**"),
     ],
 )
 def test_an_ordinary_title_is_skipped(title):

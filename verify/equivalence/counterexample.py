@@ -56,7 +56,7 @@ def _listed(values: Mapping[str, int]) -> str:
 
 def replay(pairing: Pairing, witness: int) -> Counterexample:
     """Simulate both designs on a witness. Raise `InternalError` if they do not differ there."""
-    first, second, variable_count = pairing
+    first, second, variable_count, _ = pairing
     sources = sources_of(witness, variable_count)
     (bits, outputs), (reference_bits, reference_outputs) = first.replay(sources), second.replay(sources)
     differing = [first.tap_name(tap) for tap, a, b in zip(first.taps, bits, reference_bits) if a != b]

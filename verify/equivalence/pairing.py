@@ -7,7 +7,7 @@ from itertools import count
 from typing import NamedTuple, TypeVar
 
 from gatewright.model.circuit.design import Design
-from gatewright.model.circuit.ports import Ports, crossed_ports, family_of, in_bit_order, spelling_of
+from gatewright.model.circuit.ports import Ports, crossed_ports, family_of, in_bit_order, renamed_port
 from gatewright.runtime.errors import InputError
 from gatewright.verify.equivalence.parameters import require_same_parameters
 from gatewright.verify.equivalence.unrolling import FIRST_VARIABLE, DesignRun, Source, Tap, check_steps
@@ -70,6 +70,8 @@ class Pairing(NamedTuple):
     first: DesignRun
     second: DesignRun
     variable_count: int
+    #: The first input and the first output that meet one of another name, by their positions.
+    renamed: Sequence[tuple[str, str]] = ()
 
 
 class Lockstep(NamedTuple):
@@ -79,11 +81,14 @@ class Lockstep(NamedTuple):
     ----------
     reset
         The active level of the reset, if there is one. The reset is then the last variable.
+    renamed
+        As in `Pairing`.
     """
 
     runs: tuple[DesignRun, DesignRun]
     variable_count: int
     reset: int | None
+    renamed: Sequence[tuple[str, str]] = ()
 
     @property
     def has_reset(self) -> list[bool]:
@@ -125,17 +130,6 @@ def lockstep(
     if timed := [key for key in wiring.ports if re.search(r"@\s*\d+$", key)]:
         raise InputError(f"{timed[0]} names one cycle, so it needs a latency")
     return _connector(designs, labels, orders, replace(wiring, latency=0)).lockstep()
-
-
-def renamed_ports(
-    designs: Sequence[Design], labels: Sequence[str], orders: Sequence[str], wiring: Wiring
-) -> list[tuple[str, str]]:
-    """Examples of named ports that `pair` or `lockstep` connects by position, for a verdict to show."""
-    if not all(design.named_ports for design in designs):
-        return []
-    wiring = replace(wiring, latency=0) if is_for_all_time(designs, wiring) else wiring
-    (connector := _connector(designs, labels, orders, wiring)).pairing()
-    return connector.renamed
 
 
 def _connector(
@@ -211,8 +205,7 @@ class _Connector:
         self._bind_controls()
         #: The source of each data input of the reference, by its position.
         self._variables = {position: next(self._fresh) for position in sorted(reference.data_inputs())}
-        #: The first input and the first output that meet one of another name, by their positions.
-        self.renamed: list[tuple[str, str]] = []
+        self._renamed: list[tuple[str, str]] = []
         self._connected: set[int] = set()
         #: For each input of the design that is wired to one of the reference, the position of the latter.
         self._partners: dict[int, int] = {}
@@ -229,7 +222,7 @@ class _Connector:
         ours, theirs = [tap for tap, _ in taps], [tap for _, tap in taps]
         second = self._run(self._reference, [dict(self._variables)], self._reference_cycle, theirs)
         first = self._run(self._design, given, self._last_cycle, ours, second)
-        return Pairing(first, second, next(self._fresh) - FIRST_VARIABLE)
+        return Pairing(first, second, next(self._fresh) - FIRST_VARIABLE, self._renamed)
 
     def lockstep(self) -> Lockstep:
         runs, sides = self.pairing()[:2], (self._design, self._reference)
@@ -247,7 +240,7 @@ class _Connector:
             for run, side in zip(runs, sides)
         )
         reset = None if self._wiring.reset is None else parse_reset(self._wiring.reset)[1]
-        return Lockstep((first, second), len(used) + (reset is not None), reset)
+        return Lockstep((first, second), len(used) + (reset is not None), reset, self._renamed)
 
     def _latency(self, side: _Side) -> int:
         if self._wiring.latency is None and (registers := side.design.register_count):
@@ -373,7 +366,7 @@ class _Connector:
                     f"some {kind} differ in name, but by position {crossed[0]} of {design.label} would meet "
                     f"{crossed[1]} of {reference.label}, though it has a namesake; connect them with --port"
                 )
-            self.renamed += [pair for pair in zip(names, partners) if len({*map(spelling_of, pair)}) > 1][:1]
+            self._renamed += renamed_port(names, partners)
         meetings = [(our_ports.names[a], their_ports.names[b]) for a, b in zip(ours, theirs)]
         require_same_parameters([(side.design, side.label) for side in (design, reference)], meetings, kind)
         return list(zip(ours, theirs))

@@ -4,10 +4,9 @@ from dataclasses import replace
 from functools import partial
 
 from gatewright.api.check.random_probing import LEAKAGE, Failures, count_failures
-from gatewright.api.check.references import claimed_function
+from gatewright.api.check.references import claimed_function, how_both_read
 from gatewright.api.check.request import CheckRequest
 from gatewright.api.check.result import CheckResult, result_of
-from gatewright.api.readings import how_read
 from gatewright.model.masking.gadget import Gadget, Property
 from gatewright.runtime.files import write_atomically
 from gatewright.verify.masked_function.bits import check_function, describe_function
@@ -54,7 +53,7 @@ def check_gadget(gadget: Gadget, request: CheckRequest) -> CheckResult:
         failures=failures,
         probes=describe_probes(gadget, security.probes),
         revealed=tuple(secrets.get(wire) or gadget.circuit.wire_name(wire) for wire in security.revealed),
-        read_as=how_read({"the gadget": gadget.read_as, function: getattr(reference, "read_as", "")}),
+        read_as=how_both_read(gadget, gadget.read_as, reference),
     )
 
 

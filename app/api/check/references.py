@@ -1,16 +1,17 @@
 """Loading the function that a masked design is claimed to compute."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
+from gatewright.api.readings import by_position, how_read
 from gatewright.formats.gadgets.functions import function_of, function_of_equations
 from gatewright.formats.options import SourceOptions
 from gatewright.model.algebra.sbox import SBox
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.gates import Circuit
-from gatewright.model.circuit.ports import crossed_ports
+from gatewright.model.circuit.ports import crossed_ports, family_of, renamed_port
 from gatewright.model.masking.gadget import Gadget
 from gatewright.model.masking.words import Function
 from gatewright.runtime.errors import InputError
@@ -30,14 +31,31 @@ def claimed_function(gadget: Gadget, reference: str | Circuit | SBox | None) -> 
 
 def _refuse_crossed_names(gadget: Gadget, reference: Circuit) -> None:
     """Ports correspond by position, which must not part those of one name."""
-    outputs = [sharing.name for sharing in gadget.outputs]
-    for words, theirs in (gadget.argument_names, reference.input_names), (outputs, reference.output_names):
-        ours = [name for name in words for _ in range(gadget.field.degree)][: len(theirs)]
+    for ours, theirs in _meeting_bits(gadget, reference):
         if crossed_ports(ours, theirs):
             raise InputError(
                 f"{reference.name} has the ports {' '.join(theirs[:8])}, and the gadget has "
-                f"{' '.join(words[:8])}; list them in one order"
+                f"{' '.join(ours[:: gadget.field.degree][:8])}; list them in one order"
             )
+
+
+def _meeting_bits(gadget: Gadget, reference: Circuit) -> Iterator[tuple[list[str], Sequence[str]]]:
+    """Yield the names that the gadget and the reference have for the input bits, and then for the outputs."""
+    outputs = [sharing.name for sharing in gadget.outputs]
+    for words, theirs in (gadget.argument_names, reference.input_names), (outputs, reference.output_names):
+        yield [name for name in words for _ in range(gadget.field.degree)][: len(theirs)], theirs
+
+
+def how_both_read(gadget: Gadget, gadget_read_as: str, reference: str | Circuit | SBox | None) -> str:
+    """Say what the readers inferred, and which ports meet by position under different names."""
+    if not isinstance(reference, Circuit | SBox):
+        return how_read({"the gadget": gadget_read_as})
+    renamed = []
+    for ours, theirs in _meeting_bits(gadget, reference) if isinstance(reference, Circuit) else ():
+        # An element of a larger field meets a whole vector.
+        renamed += renamed_port(ours, theirs if gadget.field.degree == 1 else [*map(family_of, theirs)])
+    read_as = how_read({"the gadget": gadget_read_as, reference.name: reference.read_as})
+    return "; ".join(filter(None, [by_position(renamed), read_as]))
 
 
 def load_reference(

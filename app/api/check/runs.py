@@ -4,11 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from gatewright.api.check.netlists import NetlistCheck, plan_of
-from gatewright.api.check.references import claimed_function, load_clocked_reference
+from gatewright.api.check.references import claimed_function, how_both_read, load_clocked_reference
 from gatewright.api.check.request import CheckRequest
 from gatewright.api.check.result import CheckResult, result_of
 from gatewright.api.check.run_flags import RunFlags
-from gatewright.api.readings import how_read
 from gatewright.model.masking.design import MaskedDesign
 from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import write_atomically
@@ -48,7 +47,7 @@ def check_netlist(masked: MaskedDesign, timing: RunFlags, request: CheckRequest)
         ),
         probes=run.probe_reports(found.attack) if found.attack else (),
         revealed=run.revealed(found.attack) if found.attack else (),
-        read_as=how_read({"the gadget": masked.design.read_as, function: getattr(loaded, "read_as", "")}),
+        read_as=how_both_read(run.interface, masked.design.read_as, loaded),
         run=run.conditions(found),
         cycles=run.stimulus.last_cycle,
     )
