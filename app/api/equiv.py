@@ -253,8 +253,7 @@ class Task:
                 )
         except OutOfBudgetError as error:
             result = Equivalence(Verdict.UNKNOWN, None, str(error))
-        # A hint tries other ways to connect the ports, and some of those are refused.
-        with suppress(OutOfBudgetError, InputError), hard_stop(budget):
+        with suppress(OutOfBudgetError), hard_stop(budget):
             if is_for_all_time(self.designs, self.wiring):
                 result = result if result else self._with_reset_hint(result, budget)
             elif result.verdict is Verdict.REFUTED:
@@ -409,13 +408,12 @@ class Task:
             yield replace(self, wiring=replace(self.wiring, hold=True))
 
     def _holds(self, budget: Budget) -> bool:
-        pairing, rng = self._pairing(), budget.random("variants")
-        # Nearly every wrong guess fails on the first inputs tried, and that spares building its circuits.
-        lanes = [0, (1 << 64) - 1, *(rng.getrandbits(64) for _ in range(pairing.variable_count))]
-        if pairing.first.simulate(lanes) != pairing.second.simulate(lanes):
-            return False
         with suppress(UndecidedError, InputError):
-            return bool(prove_equal(*self._circuits(pairing, budget), budget))
+            pairing, rng = self._pairing(), budget.random("variants")
+            # Nearly every wrong guess fails on the first inputs tried, and that spares building its circuits.
+            lanes = [0, (1 << 64) - 1, *(rng.getrandbits(64) for _ in range(pairing.variable_count))]
+            if pairing.first.simulate(lanes) == pairing.second.simulate(lanes):
+                return bool(prove_equal(*self._circuits(pairing, budget), budget))
         return False
 
 

@@ -183,9 +183,10 @@ class _Program:
             outputs = without_gaps(self._labels, "outputs") or inferred_outputs(netlist, self._assigned())
             inferred.append(f"outputs {abridged(outputs)}")
         kind = "an in-place program" if self._in_place else "equations"
-        if inferred:
-            return outputs, f"{kind} with {' and '.join(inferred)}"
-        return outputs, kind if self._in_place else ""
+        details = f" with {' and '.join(inferred)}" * bool(inferred)
+        # No rule tells every title from a line of code.
+        details += f" below the title '{self._title[0][:60]}'" if self._title else ""
+        return outputs, kind + details if details or self._in_place else ""
 
     def _assigned(self) -> dict[str, Net]:
         """The last value of each name that is assigned."""
@@ -352,7 +353,9 @@ class _Program:
         """A first line that names wires is a statement with a slip in it, and no title. Nor is a loop."""
         stems = {numbered(net)[0] for net in self._mentioned_in_gates() if isinstance(net, str)}
         is_code = re.match(
-            r"(?i:for|while|if|unless|repeat|loop|do)\b(?!-)|.*\b(?:\w+ times|twice)(?:\W*|.*:)$", title
+            r"(?i:for(?:each|ever)?|while|if|else|when|unless|repeat|loop|do|always)\b(?!-)"
+            r"|.*\b(?:\w+ times|twice)(?:\W*|.*:)$",
+            title,
         )
         if (
             not stems

@@ -18,6 +18,8 @@ from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import FilePath, read_text
 from gatewright.runtime.yosys import prepare_yosys
 
+_WIDE_MULTIPLEXERS = {"$_MUX4_", "$_MUX8_", "$_MUX16_"}
+
 
 def read_yosys_json(path: FilePath, options: ReadOptions) -> Design:
     text, budget = read_text(path, MAX_PLAIN_BYTES), start(options.get("budget"))
@@ -51,6 +53,7 @@ def read_yosys_json(path: FilePath, options: ReadOptions) -> Design:
             "read_json source",
             f"read_verilog -overwrite -noblackbox {CELL_WIRE}",
             f"hierarchy -check -top \\{top}",
+            *(f"techmap -map +/simcells.v t:{kind}" for kind in sorted(used & _WIDE_MULTIPLEXERS)),
             "memory_unpack",
             "memory_nordff",
             "memory_memx",

@@ -27,6 +27,8 @@ _ON_A_ROW = re.compile(
     r"\b[u-z] ?= ?[u-z] ?[*.·]? ?[A-Z]\b|\b[a-z]\w* ?= ?[a-z]\w* ?[*·@\u00d7] ?[A-Z]\w*"
     r"|\b(?:x ?\\ ?y|[Ff]rom ?[\\/] ?[Tt]o)\b"
 )
+#: What stands for "y =". Before a number, as in p(x) = 0x11B, it names a polynomial.
+_OTHER_LEFT_SIDE = re.compile(r"\b\w+\([u-z]\) ?=(?! ?\\?[\d{])|\b[u-z] ?(?:\\mapsto\b|↦)")
 #: A vector that is computed with a matrix, up to the end of the formula.
 _EQUATION = re.compile(
     r"""\b[a-z](?:\^\S+)? ?=((?:(?!\\[])]|[ .] *\(?(?!xor|plus)[A-Z]?[a-z]{2,}[ )]"""
@@ -35,7 +37,7 @@ _EQUATION = re.compile(
 )
 _TYPESETTING = re.compile(r"\\(?:cdot|times|math\w+|vec|,)|[{}\s*·@\u00d7]")
 #: The grid is the linear part of a map that adds a named vector. Without a matrix and a vector it is no map.
-_PLAIN_PRODUCT = re.compile(r"[A-Z]\w*(?:\(?[u-z]\)?)?(?:[+⊕][a-t])?[-.]?|[^A-Z]*|[^u-z^]*")
+_PLAIN_PRODUCT = re.compile(r"[A-Z]\w*(?:(?:\([A-Z]\w*)*\(?[u-z]\)*)?(?:[+⊕][a-t])?[-.]?|[^A-Z]*|[^u-z^]*")
 _OTHER_ORDER = re.compile(
     r"(?i)\b(?:(?:left|anti|back)[- ]?circ\w*|columns of [a-z]\b|column[- ]major|(?:by|as) columns"
     r"|MatrixMarket|rows?\W+(?:(?:are|is|the|=) )*inputs?\b|columns?\W+(?:(?:are|is|the|=) )*outputs?\b)"
@@ -55,13 +57,14 @@ _ROOT = r"\s*(?:\w+(?:\.<{0}>)?\s*=\s*(?:GF|FiniteField)\b.*|{0}\s*=\s*\w+\.(?:0
 
 def require_plain_formula(text: str, suffix: str) -> None:
     """The matrix must act on a column, and in LaTeX it must be the whole right-hand side."""
-    if not LANGUAGES.get(suffix.lower()) and (found := _ON_A_ROW.search(text[:_TITLE_LENGTH])):
+    titles = "" if suffix.lower() in LANGUAGES else _OTHER_LEFT_SIDE.sub("y =", text[:_TITLE_LENGTH])
+    if found := _ON_A_ROW.search(titles):
         cause = f"in '{found[0]}' the matrix has a row for each input; transpose it, and write y = M x"
-        raise InputError(cause, line=line_of(text, found.start()))
-    for found in _EQUATION.finditer(text[:_TITLE_LENGTH]) if suffix.lower() not in LANGUAGES else ():
+        raise InputError(cause, line=line_of(titles, found.start()))
+    for found in _EQUATION.finditer(titles):
         if not _PLAIN_PRODUCT.fullmatch(_TYPESETTING.sub("", re.sub(r"\b(?:xor|plus)\b", "+", found[1]))):
             cause = f"'{found[0][:60].strip()}' is another map than y = M x; give the matrix of that map"
-            raise InputError(cause, line=line_of(text, found.start()))
+            raise InputError(cause, line=line_of(titles, found.start()))
     if found := _OTHER_ORDER.search(text[:_TITLE_LENGTH]):
         cause = f"'{found[0]}' shows another order; write out the matrix with a row for each output"
         raise InputError(cause, line=line_of(text, found.start()))

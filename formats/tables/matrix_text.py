@@ -67,7 +67,8 @@ def parse_matrix(text: str, field: Field | None = None, suffix: str = "", array:
     matrix = matrix_of_rows(rows, field, grid.base)
     over = f"GF(2^{field.degree})" if field else "GF(2)"
     shown = f"{len(rows)}x{matrix.inputs // (field.degree if field else 1)}"
-    return replace(matrix, read_as=f"{_article(shown)} {shown} matrix over {over} from {grid.origin}")
+    read_as = f"y = Mx with {_article(shown)} {shown} matrix over {over} from {grid.origin}"
+    return replace(matrix, read_as=read_as)
 
 
 def parse_packed(text: str, by_columns: bool, suffix: str = "", array: str | None = None) -> Matrix:

@@ -20,7 +20,7 @@ _TOKEN = re.compile(
 _SIGN_OF_VHDL = re.compile(r'(?i)\b(?:downto|when|constant)\b|\bx"')
 _SIGN_OF_VERILOG = re.compile(r"\b(?:localparam|parameter|logic|wire|reg)\b|\d'[hbd]")
 _DIRECTIVE = re.compile(
-    r"[ \t]*[#`][ \t]*(if|ifdef|ifndef|elif|elifdef|elifndef|elsif|else|endif|define|undef)\b(.*)"
+    r"[ \t]*[#`][ \t]*(if|ifdef|ifndef|elif|elifdef|elifndef|elsif|elseif|else|endif|define|undef)\b(.*)"
 )
 _STANDARD_HEADER = r"<(?:\w+|(?:std\w+|string|limits|inttypes|assert|math|time|ctype|errno)\.h)>"
 _UNSETTLES_MACROS = re.compile(

@@ -140,7 +140,7 @@ def crossed_ports(names: Sequence[str], partners: Sequence[str]) -> tuple[str, s
     # Two ports of one design may have the same spelling, as a and A do.
     for spell in str, spelling_of:
         ours, theirs = [*map(spell, names)], [*map(spell, partners)]
-        own, known = set(ours), set(theirs)
+        own, known, left_over = set(ours), set(theirs), set(ours[len(theirs) :])
         shared = {*map(family_of, ours)} & {*map(family_of, theirs)}
         # One file may count from 1 where the other counts from 0.
         shifts: dict[str, int] = {}
@@ -152,10 +152,22 @@ def crossed_ports(names: Sequence[str], partners: Sequence[str]) -> tuple[str, s
                 is_uneven = shifts.setdefault(family, shift) != shift
                 is_crossed = is_uneven and one != other and (one in known or other in own)
             else:
-                is_crossed = one in known or {family, family_of(other)} <= shared
+                is_crossed = one in known or other in left_over or {family, family_of(other)} <= shared
             if is_crossed:
                 return name, partner
     return None
+
+
+def crossed_vectors(names: Sequence[str], partners: Sequence[str]) -> tuple[str, str] | None:
+    """As `crossed_ports`, where one list is in another bit order, so that only whole ports are to keep apart.
+
+    >>> crossed_vectors(["b[1]", "b[0]", "a"], ["a[0]", "a[1]", "b"])
+    ('b', 'a')
+    """
+    ours, theirs = [*map(family_of, names)], [*map(family_of, partners)]
+    # Ports such as a, b, c and d are the bits of one word.
+    is_one_word = all(len(set(side)) == len(side) for side in (ours, theirs)) and ours == theirs[::-1]
+    return None if is_one_word else crossed_ports(ours, theirs)
 
 
 def renamed_port(names: Sequence[str], partners: Sequence[str]) -> list[tuple[str, str]]:

@@ -152,6 +152,33 @@ def test_ports_that_meet_by_position_are_refused_or_named():
         check(written("g.sage", XOR), "ni", computes=scalars("k", "a"))
 
 
+@pytest.mark.parametrize("order", ["msb-each,lsb", "lsb,msb-each", "msb,lsb"])
+def test_another_bit_order_does_not_cross_two_vectors(order):
+    module = "module m(input [1:0] {0}, {1}, output [1:0] y); assign y = {0} & ~{1}; endmodule"
+    ours, theirs = written("a.v", module.format("a", "b")), written("b.v", module.format("b", "a"))
+    assert "msb-each" not in equiv(ours, theirs).summary
+    with pytest.raises(InputError, match="it has a namesake"):
+        equiv(ours, ours if order == "msb,lsb" else theirs, bit_order=order)
+
+
+def test_single_bits_may_be_reversed_as_one_word():
+    ours, theirs = (written(f"{n}.slp", f"inputs: a b c\ny = {n} & b") for n in "ac")
+    assert "by position, c meets a" in equiv(ours, theirs, bit_order="msb,lsb").summary
+
+
+@pytest.mark.parametrize(
+    ("headers", "ports"),
+    [
+        ("#FIELD 0x7\n#IN x1 x0", "input [1:0] x0, x1, output [1:0] c); assign c = x0 ^ x1"),
+        ("#IN x1 x0\n#PUBLIC p", "input x1, p, output c); assign c = x1 ^ p"),
+    ],
+)
+def test_a_gadget_meets_the_namesakes_of_its_elements_and_public_inputs(headers, ports):
+    gadget = written("g.sage", f"#SHARES 2\n{headers}\n#OUT c\nc0 = x10 + x00\nc1 = x11 + x01")
+    with pytest.raises(InputError, match="list them in one order"):
+        check(gadget, "ni", computes=written("r.v", f"module r({ports}; endmodule"))
+
+
 @pytest.mark.parametrize(("ports", "is_renamed"), [("A B", False), ("p q", True)])
 def test_a_gadget_names_the_ports_that_meet_by_position(ports, is_renamed):
     reference = written("r.slp", f"inputs: {ports}\nc = " + ports.replace(" ", " ^ "))

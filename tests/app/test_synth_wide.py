@@ -153,9 +153,9 @@ def test_hints_never_change_which_ports_meet(tmp_path, orders, tie):
     old, new = tmp_path / "old.v", tmp_path / "new.v"
     old.write_text("module m(input [1:0] k, input x, z, output y); assign y = k[0] & x ^ k[1] & z; endmodule")
     no_change = packed(Rewrites(np.zeros((0, 3), np.int32), np.zeros((1, 2), np.int32)))
-    ports = "input z, x" if tie else "input x, z, input [1:0] k"
+    ports = "input z, x" if tie else "input p, q, input [1:0] r"
     verdicts = set()
-    for body in ["z", "x"] if tie else ["k[0] & x ^ k[1] & z", "k[1] & x ^ k[0] & z", "k[0] & k[1]"]:
+    for body in ["z", "x"] if tie else ["r[0] & p ^ r[1] & q", "r[1] & p ^ r[0] & q", "r[0] & r[1]"]:
         new.write_text(f"module m({ports}, output y); assign y = {body}; endmodule")
         hints_beside(new).unlink(missing_ok=True)
         plain = equiv(old, new, bit_order=orders, tie=tie)

@@ -46,7 +46,7 @@ def test_a_range_is_no_table():
 @pytest.mark.parametrize("name", ["braces.txt", "paper.txt", "hex.txt"])
 def test_mixcolumns_as_papers_print_it(name):
     assert gw.load_matrix(name, poly=0x11B) == gw.load_matrix("aes_mixcolumns")
-    assert gw.info(name, poly="0x11b")["read_as"] == "a 4x4 matrix over GF(2^8) from line 1"
+    assert gw.info(name, poly="0x11b")["read_as"] == "y = Mx with a 4x4 matrix over GF(2^8) from line 1"
     with pytest.raises(InputError, match=r"needs its polynomial \(--poly\)"):
         gw.info(name)
 

@@ -805,6 +805,35 @@ def test_a_json_netlist_keeps_an_initial_value_under_any_name_of_its_wire(stage)
     assert equiv("9.json", "9.v").start.initialised == 8
 
 
+@pytest.mark.parametrize("bits", [2, 3, 4])
+def test_a_json_netlist_may_have_wide_multiplexers(bits):
+    ports = f"input [{(1 << bits) - 1}:0] d, input [{bits - 1}:0] s, output y"
+    source = written("m.v", f"module m({ports}); assign y = d[s]; endmodule")
+    run_yosys(
+        ["read_verilog m.v", "synth -noabc", "muxcover", "write_json m.json"],
+        Path.cwd(),
+        Path("log"),
+        Budget(),
+    )
+    assert f"$_MUX{1 << bits}_" in Path("m.json").read_text()
+    assert equiv("m.json", source)
+
+
+def test_a_branch_of_swift_is_not_taken_for_the_last():
+    text = (
+        "#if false\nlet S = [0, 1]\n#elseif true\nlet S = [2, 0, 3, 1]\n#else\nlet S = [1, 3, 0, 2]\n#endif"
+    )
+    with pytest.raises(InputError, match="S is set or changed"):
+        load_sbox(written("s.swift", text))
+
+
+def test_the_verdict_quotes_the_title_of_equations():
+    plain = written("p.slp", "y = a ^ b")
+    assert "below the title 'Half adder'" in equiv(written("t.slp", "Half adder\ny = a ^ b"), plain).summary
+    with pytest.raises(InputError, match="is not an equation"):
+        equiv(written("t.slp", "always @(posedge clk)\ny = a ^ b;"), plain)
+
+
 def test_an_initial_value_that_only_synthesis_sees_is_refused():
     module = (
         "module t(input clk, output y); (* init = 1'b1 *) reg q; assign y = q; always @(posedge clk) q <= q;"
@@ -1082,6 +1111,9 @@ def test_an_operator_is_no_comment(rest):
         "y = x^T M",
         "y = M x + x",
         "y = Mx + x",
+        "L(x) = xM",
+        "L(x) = Mx + x",
+        r"x \mapsto M^{-1} x",
         "y = M x xor x",
         "b = M^{-1} a",
         "y = (M + I) x",
@@ -1116,6 +1148,7 @@ def test_further_labels_that_show_another_table(text):
         ),
         *(r"The map \(y = \mathsf{M}x\)", "Needs w = 8 XORs", "y = Ax + b", "*The map y = L(x)*"),
         *("The layer consists of:", "y = Mx (mod 2)", "**Table 1: y = M(x)**"),
+        *("L(x) = MC(SR(x))", "Modulo m(x) = 0x11B", "# c(x) = {0B}x^3 + {0D}x^2"),
     ],
 )
 def test_an_ordinary_title_is_skipped(title):

@@ -332,7 +332,7 @@ def test_packed_words():
 
 def test_the_reading_is_recorded():
     assert load_sbox("My box\n\n" + LIST).read_as == "a 4-bit S-box from line 3"
-    assert load_matrix("1 0 1\n0 1 1").read_as == "a 2x3 matrix over GF(2) from line 1"
+    assert load_matrix("1 0 1\n0 1 1").read_as == "y = Mx with a 2x3 matrix over GF(2) from line 1"
     assert load_sbox("present").read_as == load_matrix("midori").read_as == ""
 
 

@@ -7,7 +7,14 @@ from itertools import count
 from typing import NamedTuple, TypeVar
 
 from gatewright.model.circuit.design import Design
-from gatewright.model.circuit.ports import Ports, crossed_ports, family_of, in_bit_order, renamed_port
+from gatewright.model.circuit.ports import (
+    Ports,
+    crossed_ports,
+    crossed_vectors,
+    family_of,
+    in_bit_order,
+    renamed_port,
+)
 from gatewright.runtime.errors import InputError
 from gatewright.verify.equivalence.parameters import require_same_parameters
 from gatewright.verify.equivalence.unrolling import FIRST_VARIABLE, DesignRun, Source, Tap, check_steps
@@ -353,22 +360,21 @@ class _Connector:
         our_names, their_names = (_names_by_weight(ports, vectors) for ports in (our_ports, their_ports))
         by_name = {their_names[position]: position for position in theirs}
         names = [our_names[position] for position in ours]
-        named = design.order == reference.order and all(
-            side.design.named_ports and kind not in side.design.unnamed for side in (design, reference)
-        )
-        if named and len(by_name) == len(theirs) and by_name.keys() == set(names):
+        sides, is_one_order = (design, reference), design.order == reference.order
+        named = all(side.design.named_ports and kind not in side.design.unnamed for side in sides)
+        if named and is_one_order and len(by_name) == len(theirs) and by_name.keys() == set(names):
             return [(position, by_name[name]) for position, name in zip(ours, names)]
         if named:
             partners = [their_names[position] for position in theirs]
             _refuse_fields_against_bits(names, partners)
-            if crossed := crossed_ports(names, partners):
+            if crossed := (crossed_ports if is_one_order else crossed_vectors)(names, partners):
                 raise InputError(
-                    f"some {kind} differ in name, but by position {crossed[0]} of {design.label} would meet "
+                    f"among the {kind}, by position {crossed[0]} of {design.label} would meet "
                     f"{crossed[1]} of {reference.label}, though it has a namesake; connect them with --port"
                 )
             self._renamed += renamed_port(names, partners)
         meetings = [(our_ports.names[a], their_ports.names[b]) for a, b in zip(ours, theirs)]
-        require_same_parameters([(side.design, side.label) for side in (design, reference)], meetings, kind)
+        require_same_parameters([(side.design, side.label) for side in sides], meetings, kind)
         return list(zip(ours, theirs))
 
     def _run(

@@ -31,29 +31,29 @@ def claimed_function(gadget: Gadget, reference: str | Circuit | SBox | None) -> 
 
 def _refuse_crossed_names(gadget: Gadget, reference: Circuit) -> None:
     """Ports correspond by position, which must not part those of one name."""
-    for ours, theirs in _meeting_bits(gadget, reference):
+    for ours, theirs in _meeting_names(gadget, reference):
         if crossed_ports(ours, theirs):
+            own, other = (" ".join([*dict.fromkeys(names)][:8]) for names in (ours, theirs))
             raise InputError(
-                f"{reference.name} has the ports {' '.join(theirs[:8])}, and the gadget has "
-                f"{' '.join(ours[:: gadget.field.degree][:8])}; list them in one order"
+                f"{reference.name} has the ports {other}, and the gadget has {own}; list them in one order"
             )
 
 
-def _meeting_bits(gadget: Gadget, reference: Circuit) -> Iterator[tuple[list[str], Sequence[str]]]:
+def _meeting_names(gadget: Gadget, reference: Circuit) -> Iterator[tuple[list[str], Sequence[str]]]:
     """Yield the names that the gadget and the reference have for the input bits, and then for the outputs."""
-    outputs = [sharing.name for sharing in gadget.outputs]
+    degree, outputs = gadget.field.degree, [sharing.name for sharing in gadget.outputs]
     for words, theirs in (gadget.argument_names, reference.input_names), (outputs, reference.output_names):
-        yield [name for name in words for _ in range(gadget.field.degree)][: len(theirs)], theirs
+        # An element of a larger field meets a whole vector.
+        vectors = theirs if degree == 1 else [*map(family_of, theirs)]
+        yield [name for name in words for _ in range(degree)], vectors
 
 
 def how_both_read(gadget: Gadget, gadget_read_as: str, reference: str | Circuit | SBox | None) -> str:
     """Say what the readers inferred, and which ports meet by position under different names."""
     if not isinstance(reference, Circuit | SBox):
         return how_read({"the gadget": gadget_read_as})
-    renamed = []
-    for ours, theirs in _meeting_bits(gadget, reference) if isinstance(reference, Circuit) else ():
-        # An element of a larger field meets a whole vector.
-        renamed += renamed_port(ours, theirs if gadget.field.degree == 1 else [*map(family_of, theirs)])
+    sides = _meeting_names(gadget, reference) if isinstance(reference, Circuit) else ()
+    renamed = [example for ours, theirs in sides for example in renamed_port(ours, theirs)]
     read_as = how_read({"the gadget": gadget_read_as, reference.name: reference.read_as})
     return "; ".join(filter(None, [by_position(renamed), read_as]))
 
