@@ -429,3 +429,94 @@ def test_faults_that_only_a_late_cycle_would_show(body, message, tmp_path):
         end if; end process; end;"""
     with pytest.raises(InputError, match=message) if message else nullcontext():
         assert read_design(saved(tmp_path / "e.vhd", text)).register_count >= 21
+
+
+def late_design(folder, declarations, statements, cycle=900000):
+    text = f"""{LIBRARIES}entity e is port (clk, rst : std_logic; a, b : std_logic_vector(3 downto 0);
+          y : out integer); end;
+        architecture r of e is signal n : unsigned(19 downto 0) := x"00000";
+          function one(x : std_logic) return integer is begin if x = '1' then return 1; end if; return 0; end;
+        begin process (clk) variable v : integer; {declarations} begin if rising_edge(clk) then
+          n <= n + 1; if n = {cycle} then {statements} end if; if rst = '1' then n <= x"00000"; end if;
+        end if; end process; end;"""
+    return saved(folder / "e.vhd", text)
+
+
+WALK = "for i in x'range loop if x(i) = '1' then {} end if; end loop;"
+
+
+@needs_ghdl
+@pytest.mark.parametrize(
+    ("own", "body", "argument", "is_refused"),
+    [
+        ("", WALK.format("return i;"), "a and b", True),
+        ("", WALK.format("return i;"), "a", False),
+        ("", WALK.format("return i;"), "a & b", False),
+        ("", WALK.format("k := 2 * k + 1;"), "not a", False),
+        ("", "k := x'low;", "x => (a xor b)", True),
+        ("", "k := x'length + one(x(x'left));", "a xor b", False),
+        ("", "k := one(x(2));", "same(a or b)", True),
+        ("", "k := one(x(2));", "same(a)", False),
+        ("", "k := one(x(2));", "rising(a)", True),
+        ("", "k := one(x(2));", "std_logic_vector(unsigned(a) + 1)", False),
+        ("alias z : std_logic_vector(1 to 4) is x;", "k := one(z(2));", "a xor b", False),
+        ("alias z is x;", "k := one(z(2));", "a xor b", True),
+        ("constant z : std_logic_vector := x;", "k := to_integer(unsigned(z(2 downto 1)));", "not a", True),
+        ("variable z : std_logic_vector(x'range);", "z := x; k := one(z(2));", "not a", True),
+        ("variable z : std_logic_vector(x'range);", WALK.format("z(i) := '0';"), "not a", False),
+    ],
+)
+def test_the_bounds_of_a_result_must_not_matter(own, body, argument, is_refused, tmp_path):
+    declarations = f"""subtype rising is std_logic_vector(1 to 4);
+        function same(x : std_logic_vector) return std_logic_vector is begin return x; end;
+        function f(x : std_logic_vector) return integer is variable k : integer := 0; {own}
+        begin {body} return k; end;"""
+    with pytest.raises(InputError, match="depends on the bounds") if is_refused else nullcontext():
+        assert read_design(late_design(tmp_path, declarations, f"y <= f({argument});")).register_count > 20
+
+
+@needs_ghdl
+@pytest.mark.parametrize(
+    ("statements", "message"),
+    [
+        ("if a(0) = '1' and take then v := 3; end if; y <= v;", "even if the left operand"),
+        ("if take and a(0) = '1' then v := 3; end if; y <= v;", ""),
+        ("if a(0) = '1' and look then y <= 3; end if;", ""),
+        ("y <= find_leftmost(unsigned(a), '0');", "gets find_leftmost wrong"),
+        ("y <= to_integer(resize(signed(a), signed(b(1 downto 0))));", "lose the sign"),
+        ("""y <= to_integer(ieee.numeric_std."-"(3, signed(a)));""", "swaps an integer"),
+    ],
+)
+def test_calls_that_only_a_late_cycle_would_show(statements, message, tmp_path):
+    declarations = """impure function take return boolean is begin v := 1; return true; end;
+        impure function look return boolean is variable w : integer; begin w := 1; return w = 1; end;"""
+    with pytest.raises(InputError, match=message) if message else nullcontext():
+        assert read_design(late_design(tmp_path, declarations, statements)).register_count > 20
+
+
+@needs_ghdl
+def test_a_counter_runs_on_in_the_simulator(tmp_path):
+    with pytest.raises(InputError, match="simulator stops on some input"):
+        read_design(late_design(tmp_path, "", "y <= one(a(to_integer(n) mod 8));", cycle=1005))
+
+
+@needs_ghdl
+@pytest.mark.parametrize(
+    ("packages", "expression", "function"),
+    [
+        (["numeric_std"], "std_logic_vector(n - signed(x))", lambda n, x: n - x),
+        (["std_logic_arith"], "n - signed(x)", lambda n, x: n - x),
+        (["std_logic_arith"], "n - unsigned(x)", lambda n, x: n - x),
+        (["std_logic_arith"], "std_logic_vector(conv_unsigned(n, 40))", lambda n, _: n),
+        (["std_logic_arith", "std_logic_signed"], "n - x", lambda n, x: n - x),
+        (["std_logic_arith", "std_logic_unsigned"], "n + x", lambda n, x: n + x),
+    ],
+)
+def test_a_negative_integer_before_a_wide_vector(packages, expression, function, tmp_path):
+    text = f"""library ieee; use ieee.std_logic_1164.all; {"".join(f"use ieee.{p}.all;" for p in packages)}
+        entity e is port (n : integer range -8 to 7; x : std_logic_vector(39 downto 0);
+          y : out std_logic_vector(39 downto 0)); end;
+        architecture r of e is begin y <= {expression}; end;"""
+    circuit = read_circuit(saved(tmp_path / "e.vhd", text))
+    for n, x in (-3, 1), (5, 1 << 39), (-8, 12345):
+        assert circuit(n % 16 | x << 4) == function(n, x) % (1 << 40)

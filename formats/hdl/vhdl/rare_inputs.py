@@ -2,6 +2,7 @@
 
 A gate that keeps one value through a whole run has not been tested by it. A SAT solver finds an input that
 gives the gate its other value, and the run is extended by that input and by some of its neighbours.
+What waits for a counter needs a long run without a reset instead.
 """
 
 import random
@@ -13,6 +14,7 @@ from gatewright.model.algebra import gf2
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.gates import Circuit
 from gatewright.model.circuit.graph import FALSE, Graph
+from gatewright.model.circuit.ports import family_of
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.sat import SatSolver
 
@@ -21,6 +23,8 @@ _MOST_SEARCHES, _WORK, _CONFLICTS = 128, 1 << 20, 1000
 #: The most clock cycles through which a rare value is traced back, and the most gates in all of them.
 _MOST_CYCLES, _MOST_UNROLLED = 4, 1 << 14
 _NEIGHBOURS = 12
+#: The ways of holding the ports that are tried side by side, and the random steps that may start a design.
+_HOLDS, _OPENING_STEPS = 256, 4
 
 
 def rare_inputs(design: Design, usual: Sequence[int], budget: Budget) -> Iterator[int]:
@@ -60,6 +64,28 @@ def rare_inputs(design: Design, usual: Sequence[int], budget: Budget) -> Iterato
             ]
             _note_values(circuit, runs, seen)
             yield from (run >> width * cycle & (1 << width) - 1 for run in runs for cycle in range(cycles))
+
+
+def longest_run(design: Design, steps: int, budget: Budget) -> list[int]:
+    """Steps with some ports held, so that a counter runs on. Of many such runs, the one that moves most."""
+    if not design.register_count:
+        return []
+    rng, every, ports = random.Random(0), (1 << _HOLDS) - 1, [*map(family_of, design.input_names)]
+    holds = {port: (rng.getrandbits(_HOLDS), rng.getrandbits(_HOLDS)) for port in ports}
+    state = [every * (value or 0) for value in design.initial or [0] * design.register_count]
+    history, moved = [], [0] * design.register_count
+    for step in range(steps):
+        budget.check()
+        inputs = [rng.getrandbits(_HOLDS) for _ in ports]
+        for bit, port in enumerate(ports if step >= _OPENING_STEPS else ()):
+            is_held, level = holds[port]
+            inputs[bit] = inputs[bit] & ~is_held | level & is_held
+        history.append(inputs)
+        values = design.logic.simulate([*inputs, *state, *[0] * len(design.undefined)], every)
+        state, before = values[len(design.output_names) :], state
+        moved = [lanes | old ^ new for lanes, old, new in zip(moved, before, state)]
+    best = max(range(_HOLDS), key=lambda lane: sum(lanes >> lane & 1 for lanes in moved))
+    return [gf2.pack(lanes >> best & 1 for lanes in inputs) for inputs in history]
 
 
 def _unrolled(design: Design, cycles: int) -> tuple[Circuit, list[int]]:

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 from xml.etree.ElementTree import Element
 
+from gatewright.formats.hdl.vhdl.bounds import refuse_doubtful_bounds
 from gatewright.formats.hdl.vhdl.tree import (
     ArrayShape,
     Entity,
@@ -19,6 +20,7 @@ from gatewright.runtime.errors import InputError
 #: With a vector and an integer that is too large for it, GHDL's synthesis gets these functions wrong.
 _CUTTING = ("=", "/=", "<", "<=", ">", ">=", "*")
 _CUTTING_IF_SIGNED = ("mod", "rem", "/")
+_LAZY = ("and_operator", "or_operator", "nand_operator", "nor_operator")
 
 
 def refuse_encoded_ports(tree: Tree, entity: Entity) -> None:
@@ -52,13 +54,15 @@ def refuse_order_of_processes(tree: Tree) -> None:
 
 def refuse_known_faults(tree: Tree) -> None:
     """Refuse a weak level, and a call of a library function that GHDL's synthesis may get wrong."""
+    refuse_doubtful_bounds(tree)
     waiting = list(tree.units)
     while waiting:
         node = waiting.pop()
         if node.find(f"declaration_chain/el[@identifier='{OWN_FUNCTION}']") is None:
             waiting += node
-            if cause := _weak_level(tree, node) or _faulty_call(tree, node) or _unset_result(tree, node):
-                raise InputError(cause, node.get("file"), int(node.attrib["line"]))
+            for check in _weak_level, _faulty_call, _cut_integer, _unset_result, _skipped_effect:
+                if cause := check(tree, node):
+                    raise InputError(cause, node.get("file"), int(node.attrib["line"]))
 
 
 def _weak_level(tree: Tree, node: Element) -> str:
@@ -79,6 +83,24 @@ def _weak_level(tree: Tree, node: Element) -> str:
 def _faulty_call(tree: Tree, node: Element) -> str:
     callee = tree.child(node, "implementation")
     name, file = name_of(callee), PurePath(callee.get("file", "")).name
+    if not file.startswith(("numeric_", "std_logic_")):
+        return ""
+    kinds = [tree.type_name(each) for each in tree.child(callee, "interface_declaration_chain")]
+    is_signed = kinds[-1:] in (["signed"], ["unresolved_signed"]) or file.startswith("std_logic_signed")
+    if name == "-" and is_signed and kinds[0] == "integer":
+        return "GHDL swaps an integer and the signed vector that is taken from it; convert it to a vector"
+    if name in ("+", "-", "conv_unsigned") and kinds[0] == "integer" and file.startswith("std_logic_"):
+        number = next(actual for _, actual in tree.arguments(node))
+        is_variable = number.get("expr_staticness") == "none" and not is_signed
+        return "GHDL can lose the sign of this integer; convert it with conv_signed" * is_variable
+    if name == "resize" and is_signed:
+        return "GHDL can lose the sign in this resize; give the length as a number"
+    return f"GHDL's synthesis gets {name} wrong; write a loop" * name.startswith("find_")
+
+
+def _cut_integer(tree: Tree, node: Element) -> str:
+    callee = tree.child(node, "implementation")
+    name, file = name_of(callee), PurePath(callee.get("file", "")).name
     if not file.startswith(("numeric_", "std_logic_")) or file.startswith("std_logic_signed"):
         return ""
     formals = [tree.shape(each) for each in tree.child(callee, "interface_declaration_chain")]
@@ -90,11 +112,8 @@ def _faulty_call(tree: Tree, node: Element) -> str:
     is_cutting = name in _CUTTING or (is_signed and name in (*_CUTTING_IF_SIGNED, "resize"))
     if not is_cutting or (is_signed and file.startswith("std_logic_arith")):
         return ""
-    associations = node.findall("parameter_association_chain/el")
-    operands = [tree.child(each, "actual") for each in associations if each.find("formal") is None]
-    operands = operands if associations else [tree.child(node, "left"), tree.child(node, "right")]
-    length = _length(tree, operands[numbers[0]]) if len(operands) == 2 else None
-    value = _integer(tree, operands[numbers[1]]) if len(operands) == 2 else None
+    operands = {formal is vector: actual for formal, actual in tree.arguments(node)}
+    length, value = _length(tree, operands.get(True, Element(""))), _integer(tree, operands[False])
     if name == "resize":
         is_safe = length is not None and value is not None and value >= length
         return "GHDL can lose the sign in this resize; use a slice, or plain resize in an architecture" * (
@@ -103,6 +122,39 @@ def _faulty_call(tree: Tree, node: Element) -> str:
     bits = (length or 1) - is_signed
     is_safe = (bits >= 31 and is_signed) or (value is not None and -is_signed << bits <= value < 1 << bits)
     return f'GHDL can cut the integer in this "{name}"; convert it to a vector that holds it' * (not is_safe)
+
+
+def _skipped_effect(tree: Tree, node: Element) -> str:
+    """Synthesis evaluates the right operand of a logical operator even where a simulator skips it."""
+    if node.get("kind") in _LAZY and tree.type_name(node) in ("boolean", "bit"):
+        for call in tree.child(node, "right").iter():
+            if _may_assign(tree, _impure_body(tree, call)):
+                name = name_of(tree.child(call, "implementation"))
+                return f"synthesis calls {name} even if the left operand settles the result; nest two ifs"
+    return ""
+
+
+def _impure_body(tree: Tree, call: Element) -> Element:
+    callee = tree.child(call, "implementation")
+    return tree.child(callee, "subprogram_body") if callee.get("pure_flag") == "false" else Element("")
+
+
+def _may_assign(tree: Tree, body: Element) -> bool:
+    """Whether a function may set a variable that is not its own."""
+    own = body.findall("declaration_chain/el")
+    for node in body.iter():
+        target = tree.child(node, "target")
+        while target.find("prefix") is not None:
+            target = tree.child(target, "prefix")
+        variable = tree.child(target, "named_entity")
+        is_own = variable in own and variable.get("kind") == "variable_declaration"
+        if (
+            (target.tag and not is_own)
+            or _impure_body(tree, node).tag
+            or node.get("kind") == "procedure_call"
+        ):
+            return True
+    return False
 
 
 def _unset_result(tree: Tree, node: Element) -> str:
@@ -120,7 +172,7 @@ def _always_sets(tree: Tree, block: Element, formal: Element) -> bool:
         call = tree.child(statement, "procedure_call")
         targets = [
             *statement.findall("target"),
-            *tree.written_actuals(call, tree.child(call, "implementation"), "out"),
+            *tree.written_actuals(call, "out"),
         ]
         arms = [
             arm

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from gatewright.formats.hdl.three_valued import Ternary, ternary_gate
 from gatewright.formats.hdl.vhdl.modules import Port
-from gatewright.formats.hdl.vhdl.rare_inputs import rare_inputs
+from gatewright.formats.hdl.vhdl.rare_inputs import longest_run, rare_inputs
 from gatewright.model.algebra import gf2
 from gatewright.model.circuit.design import Design
 from gatewright.model.circuit.gates import Circuit
@@ -54,7 +54,7 @@ def replay(
         stimuli = [f"{value:0{len(names)}b}" for value in range(1 << len(names))]
     else:
         stimuli = list(_random_inputs(inputs, min(max(_RANDOM_WORK // gates, _LEAST_STEPS), _MOST_STEPS)))
-        stimuli += _rare_lines(design, names, stimuli, budget)
+        stimuli += _further_lines(design, names, stimuli, budget)
     if names and not design.register_count:
         stimuli += _single_changes(len(names), gates)
     if design.clock:
@@ -85,13 +85,13 @@ def _single_changes(inputs: int, gates: int) -> Iterator[str]:
         yield f"{value:0{inputs}b}"
 
 
-def _rare_lines(design: Design, names: Sequence[str], usual: Sequence[str], budget: Budget) -> list[str]:
+def _further_lines(design: Design, names: Sequence[str], usual: Sequence[str], budget: Budget) -> list[str]:
     places = {name: place for place, name in enumerate(names)}
     bits = {name: bit for bit, name in enumerate(design.input_names)}
     steps = [gf2.pack(line[places[name]] == "1" for name in design.input_names) for line in usual]
     return [
         "".join("01"[step >> bits.get(name, len(bits)) & 1] for name in names)
-        for step in rare_inputs(design, steps, budget)
+        for step in (*rare_inputs(design, steps, budget), *longest_run(design, len(usual), budget))
     ]
 
 

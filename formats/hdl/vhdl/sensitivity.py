@@ -69,7 +69,7 @@ def _reads(tree: Tree, node: Element, seen: set[Element], is_target: bool = Fals
         yield from _reads(tree, tree.child(node, "else_clause"), seen)
         return
     callee = tree.child(node, "implementation")
-    outputs = tree.written_actuals(node, callee, "out")
+    outputs = tree.written_actuals(node, "out")
     for child in node:
         if child.tag == "parameter_association_chain":
             for actual in child.iterfind("el/actual"):

@@ -1,6 +1,7 @@
 """GHDL's syntax tree, which shows what its netlist loses: interfaces, delays and calls."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, fromstring
 
@@ -96,7 +97,7 @@ class Tree:
             for delay in delays.get(node.attrib["id"], ())
         }
         for call in (node for node in nodes if node.get("kind") == "procedure_call"):
-            for actual in self.written_actuals(call, self.child(call, "implementation"), "out", "inout"):
+            for actual in self.written_actuals(call, "out", "inout"):
                 for path in filter(None, map(self.path, actual.iter())):
                     delays.setdefault(path[0], set()).update(passed)
         return {
@@ -156,14 +157,27 @@ class Tree:
             )
         return ()
 
-    def written_actuals(self, call: Element, callee: Element, *modes: str) -> list[Element]:
-        formals = self.child(callee, "interface_declaration_chain")
-        actuals = []
-        for position, association in enumerate(call.findall("parameter_association_chain/el")):
-            is_named = association.find("formal") is not None
-            formal = self.child(association, "formal", "named_entity") if is_named else formals[position]
-            actuals += association.findall("actual") * (formal.get("mode") in modes)
-        return actuals
+    def arguments(self, node: Element) -> Iterator[tuple[Element, Element]]:
+        """Each formal of a call, an operator or an instance, with its actual."""
+        unit = self.child(node, "instantiated_unit")
+        unit = self.child(
+            unit if unit.find("entity_name") is None else self.child(unit, "entity_name"), "named_entity"
+        )
+        parameters = self.child(node, "implementation", "interface_declaration_chain")
+        operands = [each for each in node if each.tag in ("operand", "left", "right")]
+        yield from zip(parameters, map(self.resolved, operands))
+        for chain, formals in (
+            ("parameter_association_chain", parameters),
+            ("generic_map_aspect_chain", self.child(unit, "generic_chain")),
+            ("port_map_aspect_chain", self.child(unit, "port_chain")),
+        ):
+            for association, formal in zip_longest(self.child(node, chain), formals, fillvalue=Element("")):
+                is_named = association.find("formal") is not None
+                for actual in association.findall("actual"):
+                    yield self.child(association, "formal", "named_entity") if is_named else formal, actual
+
+    def written_actuals(self, call: Element, *modes: str) -> list[Element]:
+        return [actual for formal, actual in self.arguments(call) if formal.get("mode") in modes]
 
 
 def place_of(node: Element) -> tuple[str, int, int]:

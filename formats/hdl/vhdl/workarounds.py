@@ -40,6 +40,12 @@ _RESIZE = " ".join(
     result := old(new_size - 1 downto 0); result(new_size - 1) := old(old'left); return result; end;
     """.replace("@", "ieee.numeric_std.").split()
 )
+#: GHDL does not extend the sign of the integer beyond 32 bits.
+_CONV_UNSIGNED = (
+    f" function conv_unsigned(arg : integer; size : integer) return ieee.std_logic_arith.unsigned is {_MARK} "
+    "begin return ieee.std_logic_arith.unsigned(ieee.numeric_std.to_signed(arg, size)); end;"
+)
+_LOGIC_VECTOR = "ieee.std_logic_1164.std_logic_vector"
 #: The Synopsys packages compare an unsigned vector v with an integer n cut to one bit more, with a sign.
 _WRAPPED = "(n + 2 ** v'length) mod 2 ** (v'length + 1) - 2 ** v'length"
 #: A variable with an initial value. It is no parameter, which has a mode, and no pointer.
@@ -78,6 +84,19 @@ def _comparisons(package: str, vector: str, number: str, is_signed: bool = False
     )
 
 
+def _integer_first(signs: str, vector: str, *results: str) -> str:
+    """Sums and differences of an integer and a vector. GHDL swaps the two, or stops the sign at 32 bits."""
+    operands = "ieee.numeric_std.to_signed(n, v'length), ieee.numeric_std.signed(v)"
+    bounds = "v'range" if vector == _LOGIC_VECTOR else "v'length - 1 downto 0"
+    return "".join(
+        f' function "{sign}"(n : integer; v : {vector}) return {result} is {_MARK} '
+        f"variable r : {result}({bounds}); "
+        f"""begin r := {result}(ieee.numeric_std."{sign}"({operands})); return r; end;"""
+        for sign in signs
+        for result in (vector, *results)
+    )
+
+
 def _units(code: str) -> list[tuple[int, str, bool, str]]:
     """For each design unit: its end, its name, whether it is a body, and its text from its context on."""
     headers = list(_UNIT.finditer(code))
@@ -96,7 +115,7 @@ def _arithmetic(code: str, is_whole: bool) -> str:
     functions = ""
     is_open = not is_whole or bool(re.search(r"\bcontext\b", code))
     if is_open or "numeric_std" in code:
-        functions += _RESIZE
+        functions += _RESIZE + _integer_first("-", "ieee.numeric_std.signed")
         for kind, number in ("unsigned", "natural"), ("signed", "integer"):
             vector = f"ieee.numeric_std.{kind}"
             functions += _comparisons("numeric_std", vector, number, kind == "signed")
@@ -108,11 +127,16 @@ def _arithmetic(code: str, is_whole: bool) -> str:
             )
     if "ieee.std_logic_arith.all" in code:
         functions += _comparisons("std_logic_arith", "ieee.std_logic_arith.unsigned", "integer")
+        functions += _integer_first("-", "ieee.std_logic_arith.signed", _LOGIC_VECTOR) + _CONV_UNSIGNED
+        functions += _integer_first("+-", "ieee.std_logic_arith.unsigned", _LOGIC_VECTOR)
     # These packages compare the same types in different ways, and a function here would hide them all.
     if len(set(re.findall(r"\b(?:std_logic_(?:un)?signed|numeric_std_unsigned)\b", code))) > 1:
         return functions
     if "ieee.std_logic_unsigned.all" in code:
-        functions += _comparisons("std_logic_unsigned", "ieee.std_logic_1164.std_logic_vector", "integer")
+        functions += _comparisons("std_logic_unsigned", _LOGIC_VECTOR, "integer")
+        functions += _integer_first("+-", _LOGIC_VECTOR)
+    if "ieee.std_logic_signed.all" in code:
+        functions += _integer_first("-", _LOGIC_VECTOR)
     if "ieee.numeric_std_unsigned.all" in code:
         functions += _comparisons("numeric_std_unsigned", "ieee.std_logic_1164.std_ulogic_vector", "natural")
     return functions
