@@ -24,7 +24,14 @@ ADDER = """entity Add is generic (Width : positive := 2; Amount : natural := 1; 
   port (A : in unsigned(1 to Width); Sum : out unsigned(Width - 1 downto 0)); end;
 architecture r of Add is begin Sum <= not (A + Amount) when Flip else A + Amount; end;
 """
+CASE = """process (x) begin y(3 downto 2) <= "00"; case x(1 downto 0) is
+    when "00" | "11" => y(1 downto 0) <= "10"; {} when others => null; end case; end process;"""
 READ = {
+    "null for no value": (
+        "",
+        CASE.format('when "01" | "10" => y(1 downto 0) <= "01";'),
+        lambda x: 2 - (x ^ x >> 1) % 2,
+    ),
     "Synopsys": (
         "use ieee.std_logic_unsigned.all;",
         "y <= unsigned(std_logic_vector(x) + 3);",
@@ -520,3 +527,9 @@ def test_a_negative_integer_before_a_wide_vector(packages, expression, function,
     circuit = read_circuit(saved(tmp_path / "e.vhd", text))
     for n, x in (-3, 1), (5, 1 << 39), (-8, 12345):
         assert circuit(n % 16 | x << 4) == function(n, x) % (1 << 40)
+
+
+@needs_ghdl
+def test_null_for_one_value_is_a_latch(tmp_path):
+    with pytest.raises(InputError, match="a signal that some path does not assign"):
+        read_design(architecture(tmp_path, "", CASE.format('when "01" => y(1 downto 0) <= "01";')))

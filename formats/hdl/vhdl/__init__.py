@@ -105,6 +105,9 @@ def _read_module(module: Module, keep_unused: bool, budget: Budget) -> Design:
         except InputError as error:
             if error.file is not None and Path(error.file).parent == folder:
                 error.file = error.line = None
+            if "combinational loop" in error.cause:
+                cause = f"{error.cause}; a signal that some path does not assign makes one"
+                raise InputError(cause, error.file, error.line) from None
             raise
 
 

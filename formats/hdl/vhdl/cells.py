@@ -4,6 +4,7 @@ GHDL can print Verilog itself, but that text has another meaning for several cel
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
@@ -214,6 +215,8 @@ class Translator:
             # At most one bit of the selector is set, and bit 0 selects the first value.
             selector, default, *values = self._parts(cell)
             terms = [f"{{{width}{{~|{self._bits(selector)}}}}} & {self._bits(default)}"]
+            # A case that lists every value still needs "others", and null there would look like a latch.
+            terms *= not self._lists_every_value(selector)
             terms += [
                 f"{{{width}{{{self._bits(selector, i, 1)}}}}} & {self._bits(net)}"
                 for i, net in enumerate(values)
@@ -236,6 +239,18 @@ class Translator:
             narrow = form.format(*(self._bits(net, 0, size) for net in nets), w=size)
             return f"$signed({{{narrow}}})"
         return form.format(*map(self._bits, nets), w=width)
+
+    def _lists_every_value(self, selector: Net) -> bool:
+        tests, labels = [selector], set()
+        for net in tests:
+            cell = self._drivers[net]
+            if cell.kind.startswith("$concat") or (cell.kind == "$or" and net.width == 1):
+                tests += self._parts(cell)
+            elif cell.kind == "$eq":
+                tested, label = self._parts(cell)
+                labels.add((tested, self._constants.get(label, "x")))
+        counts = Counter(net for net, digits in labels if "x" not in digits)
+        return any(count == 1 << net.width for net, count in counts.items())
 
     def _unextended(self, net: Net) -> Net:
         cell = self._drivers[net]

@@ -25,6 +25,8 @@ _MOST_CYCLES, _MOST_UNROLLED = 4, 1 << 14
 _NEIGHBOURS = 12
 #: The ways of holding the ports that are tried side by side, and the random steps that may start a design.
 _HOLDS, _OPENING_STEPS = 256, 4
+#: A random run has shorter stretches of its own.
+_LEAST_HELD_STEPS = 64
 
 
 def rare_inputs(design: Design, usual: Sequence[int], budget: Budget) -> Iterator[int]:
@@ -68,7 +70,7 @@ def rare_inputs(design: Design, usual: Sequence[int], budget: Budget) -> Iterato
 
 def longest_run(design: Design, steps: int, budget: Budget) -> list[int]:
     """Steps with some ports held, so that a counter runs on. Of many such runs, the one that moves most."""
-    if not design.register_count:
+    if not design.register_count or steps < _LEAST_HELD_STEPS:
         return []
     rng, every, ports = random.Random(0), (1 << _HOLDS) - 1, [*map(family_of, design.input_names)]
     holds = {port: (rng.getrandbits(_HOLDS), rng.getrandbits(_HOLDS)) for port in ports}
