@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 from typing import NamedTuple
 
 from gatewright.runtime.budget import Budget
@@ -54,10 +55,14 @@ def run_tool(
     with subprocess.Popen(
         command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     ) as child:
+        # With a timeout, communicate would copy all the output so far at every poll.
+        outputs: list[bytes] = []
+        reader = Thread(target=lambda: outputs.append(child.communicate()[0]), daemon=True)
         try:
+            reader.start()
             while time.monotonic() < give_up:
-                with suppress(subprocess.TimeoutExpired):
-                    output, _ = child.communicate(timeout=POLL_SECONDS)
+                reader.join(POLL_SECONDS)
+                if not reader.is_alive():
                     break
                 budget.check()
             else:
@@ -66,7 +71,7 @@ def run_tool(
             end(child)
     # Ctrl-C at a terminal reaches the child too, and what it printed until then is not its answer.
     budget.check()
-    return Finished(child.returncode, output.decode(errors="replace"))
+    return Finished(child.returncode, outputs[0].decode(errors="replace"))
 
 
 def end(child: subprocess.Popen[bytes]) -> None:

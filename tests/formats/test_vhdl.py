@@ -467,6 +467,8 @@ WALK = "for i in x'range loop if x(i) = '1' then {} end if; end loop;"
         ("", "k := one(x(2));", "rising(a)", True),
         ("", "k := one(x(2));", "std_logic_vector(unsigned(a) + 1)", False),
         ("alias z : std_logic_vector(1 to 4) is x;", "k := one(z(2));", "a xor b", False),
+        ("", "k := one(x(2));", "std_logic_vector(shift_right(signed(a), 1))", False),
+        ("", "k := one(x(2));", "std_logic_vector(shift_right(signed(a(3 downto 1)), 1))", True),
         ("alias z is x;", "k := one(z(2));", "a xor b", True),
         ("constant z : std_logic_vector := x;", "k := to_integer(unsigned(z(2 downto 1)));", "not a", True),
         ("variable z : std_logic_vector(x'range);", "z := x; k := one(z(2));", "not a", True),
@@ -527,6 +529,24 @@ def test_a_negative_integer_before_a_wide_vector(packages, expression, function,
     circuit = read_circuit(saved(tmp_path / "e.vhd", text))
     for n, x in (-3, 1), (5, 1 << 39), (-8, 12345):
         assert circuit(n % 16 | x << 4) == function(n, x) % (1 << 40)
+
+
+@needs_ghdl
+def test_a_project_may_name_its_own_library(tmp_path):
+    package = saved(tmp_path / "p.vhd", "package p is constant k : natural := 5; end;")
+    text = (
+        f"{LIBRARIES}library Core, std; use CORE.p.all; {ENTITY}architecture r of m is begin y <= x + k; end;"
+    )
+    assert read_circuit(saved(tmp_path / "m.vhd", text), sources=package)(1) == 6
+
+
+@needs_ghdl
+def test_the_top_entity_may_be_a_part_of_another_source(tmp_path):
+    part = "architecture r of part is begin y <= x + 1; end;"
+    uses = "architecture r of {} is begin u : entity work.{} port map (x, y); end;"
+    text = LIBRARIES + ENTITY.replace(" m ", " part ") + part + LIBRARIES + ENTITY + uses.format("m", "part")
+    chip = saved(tmp_path / "c.vhd", LIBRARIES + ENTITY.replace(" m ", " chip ") + uses.format("chip", "m"))
+    assert read_circuit(saved(tmp_path / "m.vhd", text), sources=chip).name == "m"
 
 
 @needs_ghdl

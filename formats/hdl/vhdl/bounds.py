@@ -133,7 +133,7 @@ class _Doubtful:
             return vector.get("kind") == "type_conversion" and self._ends_at_zero(
                 tree.child(vector, "expression")
             )
-        return bounds.get("direction") == "downto" and tree.child(bounds, "right_limit").get("value") == "0"
+        return bounds.get("direction") == "downto" and tree.child(bounds, "right_limit").get("value") == " 0"
 
 
 def _is_constrained(kind: Element) -> bool:

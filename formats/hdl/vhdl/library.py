@@ -18,6 +18,7 @@ from gatewright.formats.hdl.vhdl.workarounds import (
     BIT_PACKAGE,
     with_declared_bounds,
     with_marked_latches,
+    with_one_library,
     with_operators,
 )
 from gatewright.formats.pasted import line_of
@@ -84,7 +85,7 @@ class WorkLibrary:
                 text = _as_synthesised(text)
         # Without the comments, GHDL's synthesis does not obey translate_off, and nor does a simulator.
         code = _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
-        code = _OWN_LIBRARY.sub(r"\1\2", code)
+        code = _OWN_LIBRARY.sub(r"\1\2", with_one_library(code))
         units = _UNIT.findall(re.sub(r'"[^"\n]*"', "", code.lower()))
         if any(kind == "entity" and self._homes.get(name) == self._project.main for kind, name, _ in units):
             self.notes.append(f"a design without {path}, which defines its entities again")
@@ -104,9 +105,12 @@ class WorkLibrary:
         (self._folder / copy).write_text(kept, encoding="utf-8")
 
     def top(self) -> str:
-        used = {name for code in self._code.values() for name in _INSTANCE.findall(code)}
         own = [name for name in self.entities if self._homes[name] == self._project.main]
-        roots = own if len(own) == 1 else [name for name in own if name not in used]
+        roots = own
+        # The other sources may hold the whole chip, which has an instance of every entity.
+        for code in (self._code.get(self._project.main, ""), "\n".join(self._code.values())):
+            used = set(_INSTANCE.findall(code))
+            roots = [name for name in roots if name not in used] or roots
         top = choose_top(self._project.top and self._project.top.lower(), own, roots)
         self._refuse_configuration(top)
         return top

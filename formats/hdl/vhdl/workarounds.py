@@ -165,6 +165,16 @@ def with_operators(text: str) -> str:
     return re.sub(r"(?i)\bpackage\s+body\s+\w+\s+is\b", lambda header: header[0] + functions, text)
 
 
+def with_one_library(text: str) -> str:
+    """The text with ``work`` for each library of a project's own, since all its files go there."""
+    clauses = re.findall(r"(?i)\blibrary\s+(\w+(?:\s*,\s*\w+)*)\s*;", text)
+    for name in set(re.findall(r"\w+", " ".join(clauses).lower())) - {"ieee", "std", "work"}:
+        before = r"\b(?:use|entity|configuration|context)\s+"
+        text = re.sub(rf"(?i)({before}){name}(?=\s*\.)", r"\1work", text)
+        text = re.sub(rf"(?i)(\blibrary\s[\w\s,]*?)\b{name}\b(?=[\w\s,]*;)", r"\1work", text)
+    return text
+
+
 def with_declared_bounds(text: str) -> str:
     """The text with each variable's initial value in a constant of its type.
 
