@@ -14,6 +14,7 @@ _FLAGS = ("-fsynopsys", "-fexplicit", "-frelaxed", "-C", "-fno-caret-diagnostics
 _ERROR = re.compile(
     r"^(?:([^:\n]+):(\d+):\d+|[^:\n]*ghdl[^:\n]*):(?!warning|note)(?:error:)? ?(.+)", re.MULTILINE
 )
+_REASON = re.compile(r"\((?:generic|port) [^()\n]+\)$", re.MULTILINE)
 _STOP = re.compile(r":error: (.+)")
 _PLACE = re.compile(r" at ([^:\s]+):(\d+)")
 
@@ -45,7 +46,8 @@ def run_ghdl(command: str, standard: str, arguments: Sequence[str], folder: Path
         cause = f"GHDL's simulator stops on some input: {_PLACE.sub('', stop[1])}"
         raise InputError(cause, place[1] if place else None, int(place[2]) if place else None)
     if failed and (error := _ERROR.search(run.output)):
-        raise InputError(f"GHDL: {error[3]}", error[1], int(error[2]) if error[2] else None)
+        reason = "".join(f" {each}" for each in _REASON.findall(run.output)[:1])
+        raise InputError(f"GHDL: {error[3]}{reason}", error[1], int(error[2]) if error[2] else None)
     if "GHDL Bug occurred" in run.output:
         raise InputError("GHDL crashed on this design; it cannot synthesise all of VHDL")
     return run.checked("GHDL")

@@ -27,6 +27,11 @@ architecture r of Add is begin Sum <= not (A + Amount) when Flip else A + Amount
 CASE = """process (x) begin y(3 downto 2) <= "00"; case x(1 downto 0) is
     when "00" | "11" => y(1 downto 0) <= "10"; {} when others => null; end case; end process;"""
 READ = {
+    "two dimensions": (
+        """type t is array (0 to 1, 0 to 1) of std_logic; constant c : t := ("01", "11");""",
+        "y <= (0 => c(to_integer(x(0 downto 0)), to_integer(x(1 downto 1))), others => '0');",
+        lambda x: x % 4 > 0,
+    ),
     "null for no value": (
         "",
         CASE.format('when "01" | "10" => y(1 downto 0) <= "01";'),
@@ -484,23 +489,70 @@ def test_the_bounds_of_a_result_must_not_matter(own, body, argument, is_refused,
         assert read_design(late_design(tmp_path, declarations, f"y <= f({argument});")).register_count > 20
 
 
+TWO_STEPS = "procedure p(x : integer; z : inout integer) is begin z := 1; z := z + x; end;"
+
+
+@needs_ghdl
+@pytest.mark.parametrize(
+    ("own", "statements", "message"),
+    [
+        ("impure function f return boolean is begin v := 1; return true; end;",
+         "if a(0) = '1' and f then v := 3; end if; y <= v;", "uses the variable v"),
+        ("impure function f return integer is variable w : integer; begin w := one(b(0)); return w; end;",
+         "if a(0) = '1' and f = 1 then y <= 3; end if;", ""),
+        ("procedure p(s : inout integer) is constant c : integer := s; begin s := 1; s := s + c; end;",
+         "v := one(a(0)); p(v); y <= v;", "lets c change"),
+        ("procedure p(s : inout integer) is variable c : integer := s; begin s := 1; s := s + c; end;",
+         "v := one(a(0)); p(v); y <= v;", ""),
+        ("procedure p(x : integer) is begin v := 1; y <= x; end;", "v := one(a(0)); p(v);", "two names for v"),
+        ("procedure p(x : integer) is begin v := 1; y <= x; end;", "v := one(a(0)); p(v + 1);", ""),
+        (TWO_STEPS, "v := one(a(0)); p(v, v); y <= v;", "two names for v"),
+        ("procedure p(x : integer; z : out integer) is begin z := x + 1; end;",
+         "v := one(a(0)); p(v, v); y <= v;", ""),
+        ("variable w : std_logic_vector(1 downto 0);",
+         "w := a(1 downto 0); (w(0), w(1)) := w; y <= one(w(0));", "one by one"),
+        ("", "y <= find_leftmost(unsigned(a), '0');", "gets find_leftmost wrong"),
+        ("", "y <= to_integer(resize(signed(a), signed(b(1 downto 0))));", "lose the sign"),
+        ("", """y <= to_integer(ieee.numeric_std."-"(3, signed(a)));""", "swaps an integer"),
+    ],
+)  # fmt: skip
+def test_code_that_only_a_late_cycle_would_show(own, statements, message, tmp_path):
+    with pytest.raises(InputError, match=message) if message else nullcontext():
+        assert read_design(late_design(tmp_path, own, statements)).register_count > 20
+
+
+EDGE = "if rising_edge(clk) then if {} then {} end if; end if;"
+RARELY = EDGE.format('a = x"DEADBEEF"', "y(0) <= '1';")
+PART = "u{} : entity work.part generic map ({}) port map ({}, {});"
+
+
 @needs_ghdl
 @pytest.mark.parametrize(
     ("statements", "message"),
     [
-        ("if a(0) = '1' and take then v := 3; end if; y <= v;", "even if the left operand"),
-        ("if take and a(0) = '1' then v := 3; end if; y <= v;", ""),
-        ("if a(0) = '1' and look then y <= 3; end if;", ""),
-        ("y <= find_leftmost(unsigned(a), '0');", "gets find_leftmost wrong"),
-        ("y <= to_integer(resize(signed(a), signed(b(1 downto 0))));", "lose the sign"),
-        ("""y <= to_integer(ieee.numeric_std."-"(3, signed(a)));""", "swaps an integer"),
+        (PART.format(1, "falling", "patched(a)", "y"), "leaves out patched"),
+        (PART.format(1, "falling", "x => a", "patched(z) => y"), "leaves out patched"),
+        (PART.format(1, "falling", "a", "s") + PART.format(2, "falling", "s", "y"), ""),
+        (PART.format(1, "falling", "a", "s") + PART.format(2, "rising", "s", "y"), "bounds of a result or a"),
+        ("process (clk) begin {} {} end process;".format(RARELY, EDGE.format("a(0) = '0'", "y(0) <= '0';")),
+         "two tests of an edge"),
+        (f"process (clk) begin for i in 0 to 1 loop {RARELY} end loop; end process;", "in every round"),
+        ("process (clk) begin for i in y'range loop {} end loop; end process;".format(RARELY.replace("(0)", "(i)")),
+         ""),
     ],
-)
-def test_calls_that_only_a_late_cycle_would_show(statements, message, tmp_path):
-    declarations = """impure function take return boolean is begin v := 1; return true; end;
-        impure function look return boolean is variable w : integer; begin w := 1; return w = 1; end;"""
+)  # fmt: skip
+def test_logic_that_synthesis_would_drop(statements, message, tmp_path):
+    word = "std_logic_vector(31 downto 0)"
+    text = f"""{LIBRARIES}entity part is generic (k : std_logic_vector); port (x : {word}; z : out {word}); end;
+        architecture r of part is begin z <= not x when k(0) = '1' else x; end;
+        {LIBRARIES}entity e is port (clk : std_logic; a : {word}; y : out {word} := x"00000000"); end;
+        architecture r of e is signal s : {word};
+          constant falling : std_logic_vector(1 downto 0) := "11"; constant rising : std_logic_vector := "11";
+          function patched(k : {word}) return std_logic_vector is variable r : {word} := k;
+          begin if k = x"DEADBEEF" then r := x"00000000"; end if; return r; end;
+        begin {statements} end;"""
     with pytest.raises(InputError, match=message) if message else nullcontext():
-        assert read_design(late_design(tmp_path, declarations, statements)).register_count > 20
+        assert len(read_design(saved(tmp_path / "e.vhd", text), top="e").output_names) == 32
 
 
 @needs_ghdl

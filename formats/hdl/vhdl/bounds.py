@@ -29,8 +29,8 @@ def refuse_doubtful_bounds(tree: Tree) -> None:
         is_index = tree.child(node, "named_entity").get("kind") == "iterator_declaration"
         if (used is not node or is_index) and node not in harmless and doubtful.origin(used):
             raise InputError(
-                "this depends on the bounds of an operator's result, which GHDL's synthesis can get wrong; "
-                "first copy that result to an object with a range of its own",
+                "this depends on the bounds of a result or a generic, which GHDL's synthesis can get wrong; "
+                "first copy it to an object with a range of its own",
                 *place_of(node)[:2],
             )
 
@@ -46,7 +46,15 @@ class _Doubtful:
             for chain in ("interface_declaration_chain", "port_chain", "generic_chain")
             for formal in node.iterfind(f"{chain}/el")
         }
+        generics = {self._key(formal) for node in nodes for formal in node.iterfind("generic_chain/el")}
         flows = [flow for node in nodes for flow in self._flows(node)]
+        # Synthesis builds one entity for all instances whose generics have the same bits.
+        forms: dict[object, set[object]] = {}
+        for key, source, _ in flows:
+            if key in generics:
+                form = source.get("kind") if source.get("kind") == "string_literal8" else source
+                forms.setdefault(key, set()).add(self._ends_at_zero(source) or form)
+        self._origins |= {key: key for key, found in forms.items() if len(found) > 1}
         while found := {
             key: origin if shares_range else key
             for key, source, shares_range in flows

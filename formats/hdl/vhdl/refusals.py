@@ -4,6 +4,7 @@ from pathlib import PurePath
 from xml.etree.ElementTree import Element
 
 from gatewright.formats.hdl.vhdl.bounds import refuse_doubtful_bounds
+from gatewright.formats.hdl.vhdl.order import ORDER_CHECKS
 from gatewright.formats.hdl.vhdl.tree import (
     ArrayShape,
     Entity,
@@ -20,7 +21,8 @@ from gatewright.runtime.errors import InputError
 #: With a vector and an integer that is too large for it, GHDL's synthesis gets these functions wrong.
 _CUTTING = ("=", "/=", "<", "<=", ">", ">=", "*")
 _CUTTING_IF_SIGNED = ("mod", "rem", "/")
-_LAZY = ("and_operator", "or_operator", "nand_operator", "nor_operator")
+#: These change only the type of their bits.
+_CASTS = ("to_std", "to_bit", "to_x01", "to_ux01")
 
 
 def refuse_encoded_ports(tree: Tree, entity: Entity) -> None:
@@ -53,14 +55,14 @@ def refuse_order_of_processes(tree: Tree) -> None:
 
 
 def refuse_known_faults(tree: Tree) -> None:
-    """Refuse a weak level, and a call of a library function that GHDL's synthesis may get wrong."""
+    """Refuse the code that GHDL's synthesis is known to get wrong, and that is not rewritten for it."""
     refuse_doubtful_bounds(tree)
     waiting = list(tree.units)
     while waiting:
         node = waiting.pop()
         if node.find(f"declaration_chain/el[@identifier='{OWN_FUNCTION}']") is None:
             waiting += node
-            for check in _weak_level, _faulty_call, _cut_integer, _unset_result, _skipped_effect:
+            for check in _weak_level, _faulty_call, _cut_integer, _dropped_conversion, *ORDER_CHECKS:
                 if cause := check(tree, node):
                     raise InputError(cause, node.get("file"), int(node.attrib["line"]))
 
@@ -124,75 +126,13 @@ def _cut_integer(tree: Tree, node: Element) -> str:
     return f'GHDL can cut the integer in this "{name}"; convert it to a vector that holds it' * (not is_safe)
 
 
-def _skipped_effect(tree: Tree, node: Element) -> str:
-    """Synthesis evaluates the right operand of a logical operator even where a simulator skips it."""
-    if node.get("kind") in _LAZY and tree.type_name(node) in ("boolean", "bit"):
-        for call in tree.child(node, "right").iter():
-            if _may_assign(tree, _impure_body(tree, call)):
-                name = name_of(tree.child(call, "implementation"))
-                return f"synthesis calls {name} even if the left operand settles the result; nest two ifs"
+def _dropped_conversion(tree: Tree, node: Element) -> str:
+    """A call with one name for its argument is a conversion in a port map, and synthesis leaves it out."""
+    callee = tree.child(node, "implementation")
+    is_plain = not callee.get("file", "").startswith("source") and name_of(callee).startswith(_CASTS)
+    if node.tag in ("actual_conversion", "formal_conversion") and callee.tag and not is_plain:
+        return f"GHDL's synthesis leaves out {name_of(callee)} here; assign its result to a signal first"
     return ""
-
-
-def _impure_body(tree: Tree, call: Element) -> Element:
-    callee = tree.child(call, "implementation")
-    return tree.child(callee, "subprogram_body") if callee.get("pure_flag") == "false" else Element("")
-
-
-def _may_assign(tree: Tree, body: Element) -> bool:
-    """Whether a function may set a variable that is not its own."""
-    own = body.findall("declaration_chain/el")
-    for node in body.iter():
-        target = tree.child(node, "target")
-        while target.find("prefix") is not None:
-            target = tree.child(target, "prefix")
-        variable = tree.child(target, "named_entity")
-        is_own = variable in own and variable.get("kind") == "variable_declaration"
-        if (
-            (target.tag and not is_own)
-            or _impure_body(tree, node).tag
-            or node.get("kind") == "procedure_call"
-        ):
-            return True
-    return False
-
-
-def _unset_result(tree: Tree, node: Element) -> str:
-    """A simulator copies a scalar back though the procedure has not set it, and synthesis does not."""
-    if node.get("kind") == "procedure_body":
-        for formal in tree.child(node, "subprogram_specification", "interface_declaration_chain"):
-            is_result = (formal.get("kind"), formal.get("mode")) == ("interface_variable_declaration", "out")
-            if is_result and isinstance(tree.shape(formal), Scalar) and not _always_sets(tree, node, formal):
-                return f"the procedure may leave {name_of(formal)} unset; set it first, or make it inout"
-    return ""
-
-
-def _always_sets(tree: Tree, block: Element, formal: Element) -> bool:
-    for statement in block.findall("sequential_statement_chain/el") + block.findall("associated_chain/el"):
-        call = tree.child(statement, "procedure_call")
-        targets = [
-            *statement.findall("target"),
-            *tree.written_actuals(call, "out"),
-        ]
-        arms = [
-            arm
-            for arm in statement.iterfind("case_statement_alternative_chain/el")
-            if arm.find("associated_chain") is not None
-        ]
-        if statement.get("kind") == "if_statement":
-            arms = [statement]
-            while arms[-1].find("condition") is not None:
-                arms.append(tree.child(arms[-1], "else_clause"))
-        if any(tree.child(each, "named_entity") is formal for each in targets) or (
-            arms and all(_always_sets(tree, arm, formal) for arm in arms)
-        ):
-            return True
-        if (
-            statement.find(".//*[@kind='return_statement']") is not None
-            or statement.get("kind") == "return_statement"
-        ):
-            break
-    return False
 
 
 def _integer(tree: Tree, node: Element) -> int | None:

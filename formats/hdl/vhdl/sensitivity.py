@@ -64,7 +64,7 @@ def _reads(tree: Tree, node: Element, seen: set[Element], is_target: bool = Fals
         yield path
         is_target = True
     condition = node if node.tag == "condition_clause" else tree.child(node, "condition")
-    if clocks := list(_clocks(tree, condition)):
+    if clocks := list(clocks_of(tree, condition)):
         yield from clocks
         yield from _reads(tree, tree.child(node, "else_clause"), seen)
         return
@@ -90,7 +90,7 @@ def _reads(tree: Tree, node: Element, seen: set[Element], is_target: bool = Fals
             yield from (path for path in _reads(tree, part, seen) if path[0] not in own)
 
 
-def _clocks(tree: Tree, condition: Element) -> Iterator[SignalPart]:
+def clocks_of(tree: Tree, condition: Element) -> Iterator[SignalPart]:
     """The signals of which a condition needs an edge."""
     kind = condition.get("kind")
     if kind == "event_attribute":
@@ -102,4 +102,4 @@ def _clocks(tree: Tree, condition: Element) -> Iterator[SignalPart]:
             yield tree.path(tree.child(condition, "parameter_association_chain/el/actual"))
     elif kind in ("and_operator", "parenthesis_expression"):
         for tag in ("left", "right", "expression"):
-            yield from _clocks(tree, tree.child(condition, tag))
+            yield from clocks_of(tree, tree.child(condition, tag))

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, fromstring
 
 from gatewright.runtime.errors import InputError
 
+_CONTROL_CHARACTERS = dict.fromkeys(range(32), " ")
 _SIGNALS = ("signal_declaration", "interface_signal_declaration", "guard_signal_declaration")
 _PARTS = ("indexed_name", "slice_name", "selected_element")
 #: A signal, and then the parts that are selected from it, one within the other.
@@ -52,7 +53,8 @@ class Tree:
     """The output of ``ghdl --file-to-xml``, in which ``ref`` points to the node with that ``id``."""
 
     def __init__(self, text: str) -> None:
-        root = fromstring(text[text.index("<?xml") :])
+        # GHDL prints the elements of some strings as raw bytes, which XML does not allow.
+        root = fromstring(text[text.index("<?xml") :].translate(_CONTROL_CHARACTERS))
         self.nodes = {node.attrib["id"]: node for node in root.iter() if "id" in node.attrib}
         work = [library for library in root if library.get("identifier") == "work"]
         self.units = [unit for library in work for unit in library.iter("library_unit")]

@@ -48,6 +48,8 @@ _CONV_UNSIGNED = (
 _LOGIC_VECTOR = "ieee.std_logic_1164.std_logic_vector"
 #: The Synopsys packages compare an unsigned vector v with an integer n cut to one bit more, with a sign.
 _WRAPPED = "(n + 2 ** v'length) mod 2 ** (v'length + 1) - 2 ** v'length"
+#: Ends the name of the constant that holds a variable's initial value.
+FIRST_VALUE = " at first"
 #: A variable with an initial value. It is no parameter, which has a mode, and no pointer.
 _VARIABLE = re.compile(
     r"""(?<!shared\s)\bvariable\s+(?P<names>(?P<first>\w+)[\w\s,]*):(?!\s*(?:in|out|inout)\b)(?P<type>[^;:]+):="""
@@ -182,7 +184,7 @@ def with_declared_bounds(text: str) -> str:
     """
 
     def split(variable: re.Match[str]) -> str:
-        constant, kind = f"\\{variable['first']} at first\\", " ".join(variable["type"].split())
+        constant, kind = f"\\{variable['first']}{FIRST_VALUE}\\", " ".join(variable["type"].split())
         return (
             f"constant {constant} :{variable['type']}:={variable['value']}; "
             f"variable {variable['names']}: {kind} := {constant};"
