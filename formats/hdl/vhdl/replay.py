@@ -96,42 +96,48 @@ def _further_lines(design: Design, names: Sequence[str], usual: Sequence[str], b
 
 
 def _compare(design: Design, columns: dict[str, str], steps: int, budget: Budget) -> None:
-    """Steps are lanes of one run of the logic, unless registers make each depend on the one before."""
-    circuit, outputs = _in_three_values(design), design.output_names
-    lanes = 1 if design.register_count else steps
-    initial = design.initial or (None,) * design.register_count
-    state = [bit for value in initial for bit in (value or 0, int(value is None))]
-    known = set[str]()
-    for first in range(0, steps, lanes):
-        budget.check()
+    def where(name: str, level: str) -> int:
+        return int("".join("01"[each == level] for each in reversed(columns[name])), 2)
 
-        def where(name: str, level: str, first: int = first) -> int:
-            text = columns[name][first : first + lanes]
-            return int("".join("01"[each == level] for each in reversed(text)), 2)
-
-        values = circuit.simulate(
-            [*(where(name, "1") for name in design.input_names), *state], (1 << lanes) - 1
-        )
-        state = values[2 * len(outputs) :]
-        for name, level, is_x in zip(outputs, values[::2], values[1::2]):
-            if not is_x:
-                known.add(name)
-            # A simulator can keep an unknown state for longer than gates do.
-            unknown = 0 if design.register_count else where(name, "x")
-            if wrong := (where(name, "0") & level | where(name, "1") & ~level | unknown) & ~is_x:
-                step = first + (wrong & -wrong).bit_length() - 1
-                ones = ", ".join(each for each in design.input_names if columns[each][step] == "1")
-                raise InputError(
-                    f"GHDL's synthesis and its simulator differ: the simulator gives {columns[name][step]} "
-                    f"at {name}{f' in cycle {step} of a random run,' * bool(design.register_count)} when "
-                    f"the inputs that are 1 are: {ones[:200] or 'none'}"
-                )
-    for name in outputs:
-        if name in known and set(columns[name]) == {"x"}:
+    every = (1 << steps) - 1
+    values = _run(design, [where(name, "1") for name in design.input_names], every, budget)
+    outputs = list(zip(design.output_names, values[::2], values[1::2]))
+    for name, level, is_x in outputs:
+        # A simulator can keep an unknown state for longer than gates do.
+        unknown = 0 if design.register_count else where(name, "x")
+        if wrong := (where(name, "0") & level | where(name, "1") & ~level | unknown) & ~is_x:
+            step = (wrong & -wrong).bit_length() - 1
+            ones = ", ".join(each for each in design.input_names if columns[each][step] == "1")
+            raise InputError(
+                f"GHDL's synthesis and its simulator differ: the simulator gives {columns[name][step]} "
+                f"at {name}{f' in cycle {step} of a random run,' * bool(design.register_count)} when "
+                f"the inputs that are 1 are: {ones[:200] or 'none'}"
+            )
+    for name, _, is_x in outputs:
+        if is_x != every and set(columns[name]) == {"x"}:
             raise InputError(
                 f"GHDL's synthesis gives {name} a value, but in its simulator it stays undefined for all "
                 f"{steps} cycles of a random run; give the registers behind it a reset or an initial value"
             )
+
+
+def _run(design: Design, inputs: list[int], every: int, budget: Budget) -> list[int]:
+    """The rails of `_in_three_values`, with a lane for each step.
+
+    Each pass hands the registers on to the next lane. That settles after the longest stretch with no reset.
+    """
+    circuit, initial = _in_three_values(design), design.initial or (None,) * design.register_count
+    first = [bit for value in initial for bit in (value or 0, int(value is None))]
+    state = [every * bit for bit in first]
+    while True:
+        budget.check()
+        values = circuit.simulate([*inputs, *state], every)
+        later = [
+            lanes << 1 & every | bit for lanes, bit in zip(values[2 * len(design.output_names) :], first)
+        ]
+        if later == state:
+            return values
+        state = later
 
 
 def _in_three_values(design: Design) -> Circuit:
