@@ -101,6 +101,7 @@ TWO_STEPS = "procedure p(x : integer; z : inout integer) is begin z := 1; z := z
         ("procedure p(x : integer) is begin v := 1; y <= x; end;",
          "v := one(a(0)); p(v);", "two names for v"),
         ("procedure p(x : integer) is begin v := 1; y <= x; end;", "v := one(a(0)); p(v + 1);", ""),
+        ("procedure p(x : integer := v) is begin v := 1; y <= x; end;", "v := one(a(0)); p;", "lets x change"),
         (TWO_STEPS, "v := one(a(0)); p(v, v); y <= v;", "two names for v"),
         ("procedure p(x : integer; z : out integer) is begin z := x + 1; end;",
          "v := one(a(0)); p(v, v); y <= v;", ""),
@@ -117,7 +118,7 @@ def test_code_that_only_a_late_cycle_would_show(own, statements, message):
 
 
 EDGE = "if rising_edge(clk) then if {} then {} end if; end if;"
-RARELY = EDGE.format('a = x"DEADBEEF"', "y(0) <= '1';")
+RARELY = EDGE.format("a = rare", "y(0) <= '1';")
 LOOP = "process (clk) begin for i in y'range loop {} end loop; end process;"
 PART = "u{} : entity work.part generic map ({}) port map ({}, {});"
 
@@ -130,9 +131,16 @@ PART = "u{} : entity work.part generic map ({}) port map ({}, {});"
         (PART.format(1, "falling", "a", "s") + PART.format(2, "falling", "s", "y"), ""),
         (PART.format(1, "falling", "a", "s") + PART.format(2, "rising", "s", "y"), "bounds of a result or a"),
         ("process (clk) begin {} {} end process;".format(RARELY, EDGE.format("a(0) = '0'", "y(0) <= '0';")),
-         "two tests of an edge"),
-        (LOOP.format(RARELY), "in every round"),
-        (LOOP.format(RARELY.replace("(0)", "(i)")), ""),
+         "more than once"),
+        (LOOP.format(RARELY), "more than once"),
+        (f"process (clk) procedure p is begin {RARELY} end; begin p; p; end process;", "more than once"),
+        (f"process (clk) procedure p is begin {RARELY} end; begin p; end process;", ""),
+        ("y <= a when rising_edge(clk);", ""),
+        ("""process (clk) begin if rising_edge(clk) and a(0) = '1' then s <= a;
+            elsif rising_edge(clk) then y(0) <= '0'; end if; end process;""", "more than once"),
+        ("""b : block type words is array (natural range <>) of integer;
+            function first(w : words) return integer is begin return w(w'left); end;
+            signal r : first integer; begin r <= 1; y <= a; end block;""", "a resolution function"),
     ],
 )  # fmt: skip
 def test_logic_that_synthesis_would_drop(statements, message):
@@ -142,9 +150,10 @@ def test_logic_that_synthesis_would_drop(statements, message):
         architecture r of part is begin z <= not x when k(0) = '1' else x; end;
         {LIBRARIES}entity e is port (clk : std_logic; a : {word}; y : out {word} := x"00000000"); end;
         architecture r of e is signal s : {word};
+          constant rare : {word} := x"12345678" xor x"DEADBEEF";
           constant falling : std_logic_vector(1 downto 0) := "11"; constant rising : std_logic_vector := "11";
           function patched(k : {word}) return std_logic_vector is variable r : {word} := k;
-          begin if k = x"DEADBEEF" then r := x"00000000"; end if; return r; end;
+          begin if k = rare then r := x"00000000"; end if; return r; end;
         begin {statements} end;"""
     with pytest.raises(InputError, match=message) if message else nullcontext():
         assert len(read_design(written("e.vhd", text), top="e").output_names) == 32
@@ -174,3 +183,13 @@ def test_a_negative_integer_before_a_wide_vector(packages, expression, function)
     circuit = read_circuit(written("e.vhd", text))
     for n, x in (-3, 1), (5, 1 << 39), (-8, 12345):
         assert circuit(n % 16 | x << 4) == function(n, x) % (1 << 40)
+
+
+@pytest.mark.parametrize("constant", ['x"DEADBEEF"', "123456789"])
+def test_the_constants_of_the_source_are_tried(constant):
+    text = f"""{LIBRARIES}entity e is port (clk : std_logic; a : unsigned(31 downto 0); y : out bit := '0');
+        end; architecture r of e is begin process (clk) begin
+          {EDGE.format(f"a = {constant}", "y <= '1';")} {EDGE.format("a = 1", "y <= '0';")}
+        end process; end;"""
+    with pytest.raises(InputError, match="synthesis and its simulator differ"):
+        read_design(written("e.vhd", text))

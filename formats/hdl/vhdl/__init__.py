@@ -121,9 +121,8 @@ def _simulated(
 ) -> int:
     """Replay a reading on the simulator, and give the index of the evidence that this yields."""
     try:
-        evidence = 1 + replay(
-            design, module.ports, partial(library.simulate, entity, generics, module.ports), budget
-        )
+        simulate = partial(library.simulate, entity, generics, module.ports)
+        evidence = 1 + replay(design, module.ports, library.literals(), simulate, budget)
     except NoBenchError:
         evidence = 0
     except InputError as error:

@@ -237,6 +237,9 @@ class WorkLibrary:
             {name: without_spent_edges(cells) for name, cells in modules.items()} if keep_unused else modules
         )
 
+    def literals(self) -> set[str]:
+        return self._tree.literals()
+
     def refuse_known_faults(self) -> None:
         """Refuse analysed code that GHDL may synthesise wrongly. Only a run on all inputs can clear it."""
         with self._original_files():

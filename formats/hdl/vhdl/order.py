@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from xml.etree.ElementTree import Element
 
-from gatewright.formats.hdl.vhdl.sensitivity import clocks_of
+from gatewright.formats.hdl.vhdl.sensitivity import is_edge
 from gatewright.formats.hdl.vhdl.tree import Scalar, Tree, name_of
 from gatewright.formats.hdl.vhdl.workarounds import FIRST_VALUE
 
@@ -17,7 +17,7 @@ _WRAPPERS = ("parenthesis_expression", "type_conversion", "qualified_expression"
 
 
 def _constant_of_a_variable(tree: Tree, node: Element) -> str:
-    is_constant = node.get("kind") == "constant_declaration" and FIRST_VALUE not in name_of(node)
+    is_constant = node.get("kind", "").endswith("constant_declaration") and FIRST_VALUE not in name_of(node)
     if is_constant and _variables(_base(tree, tree.child(node, "default_value"))):
         return f"GHDL's synthesis lets {name_of(node)} change with its variable; make it a variable too"
     return ""
@@ -56,22 +56,21 @@ def _passed_twice(tree: Tree, node: Element) -> str:
 
 def _two_edges(tree: Tree, node: Element) -> str:
     """Under a second test of an edge, synthesis forgets what was assigned under the first."""
-    is_process = node.get("kind", "").endswith("process_statement")
-    conditions = node.iterfind(".//*[condition]") if is_process else ()
-    clocked = [each for each in conditions if any(clocks_of(tree, tree.child(each, "condition")))]
-    bodies = [tree.child(each, "sequential_statement_chain") for each in clocked]
-    for loop in node.iterfind(".//*[@kind='for_loop_statement']") if bodies else ():
-        index = tree.child(loop, "parameter_specification")
-        targets = (target for body in loop.iter() if body in bodies for target in body.iter("target"))
-        if any(index not in _named(tree, target) for target in targets):
-            return (
-                "a loop tests an edge in every round, and assigns one object; test the edge around the loop"
-            )
-    for first, second in combinations(bodies, 2):
-        used = {*_written(tree, second)} | _variables(*_named(tree, second))
-        if shared := used.intersection(_written(tree, first)):
-            return f"{min(map(name_of, shared))} is used under two tests of an edge; join them into one"
+    if node.get("kind", "").endswith("process_statement") and _edge_tests(tree, node, frozenset()) > 1:
+        return "this process tests a clock edge more than once; put all that it clocks under one test"
     return ""
+
+
+def _edge_tests(tree: Tree, node: Element, callers: frozenset[Element]) -> int:
+    """How many tests of an edge one run of some code can make. A loop counts as two rounds."""
+    kind = node.get("kind", "")
+    if is_edge(tree, node) or kind.endswith("_body"):
+        return is_edge(tree, node)
+    body = tree.child(node, "implementation", "subprogram_body")
+    count = sum(_edge_tests(tree, each, callers) for each in node if each.tag != "process_origin")
+    if body.tag and body not in callers:
+        count += sum(_edge_tests(tree, each, callers | {body}) for each in body)
+    return count << kind.endswith("loop_statement")
 
 
 def _unset_result(tree: Tree, node: Element) -> str:
@@ -130,12 +129,6 @@ def _variables(*declarations: Element) -> set[Element]:
 
 def _named(tree: Tree, code: Element) -> Iterator[Element]:
     return (_base(tree, node) for node in code.iter() if node.get("kind") == "simple_name")
-
-
-def _written(tree: Tree, code: Element) -> Iterator[Element]:
-    for node in code.iter():
-        for target in *node.findall("target"), *tree.written_actuals(node, "out", "inout"):
-            yield from _named(tree, target) if target.get("kind") == "aggregate" else [_base(tree, target)]
 
 
 def _outer_variables(tree: Tree, body: Element) -> set[Element]:

@@ -62,7 +62,14 @@ def refuse_known_faults(tree: Tree) -> None:
         node = waiting.pop()
         if node.find(f"declaration_chain/el[@identifier='{OWN_FUNCTION}']") is None:
             waiting += node
-            for check in _weak_level, _faulty_call, _cut_integer, _dropped_conversion, *ORDER_CHECKS:
+            for check in (
+                _weak_level,
+                _faulty_call,
+                _cut_integer,
+                _dropped_conversion,
+                _own_resolution,
+                *ORDER_CHECKS,
+            ):
                 if cause := check(tree, node):
                     raise InputError(cause, node.get("file"), int(node.attrib["line"]))
 
@@ -132,6 +139,15 @@ def _dropped_conversion(tree: Tree, node: Element) -> str:
     is_plain = not callee.get("file", "").startswith("source") and name_of(callee).startswith(_CASTS)
     if node.tag in ("actual_conversion", "formal_conversion") and callee.tag and not is_plain:
         return f"GHDL's synthesis leaves out {name_of(callee)} here; assign its result to a signal first"
+    return ""
+
+
+def _own_resolution(tree: Tree, node: Element) -> str:
+    """A simulator calls it even for one driver, and synthesis never does."""
+    for name in node.iterfind("resolution_indication"):
+        functions = (tree.child(each, "named_entity") for each in name.iter())
+        if any(each.get("file", "").startswith("source") for each in functions):
+            return "GHDL's synthesis leaves out a resolution function; call it in an assignment"
     return ""
 
 

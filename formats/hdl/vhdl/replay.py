@@ -5,7 +5,7 @@ gates which random inputs leave idle. A fault of synthesis can stay hidden there
 """
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from gatewright.formats.hdl.three_valued import Ternary, ternary_gate
 from gatewright.formats.hdl.vhdl.modules import Port
@@ -26,11 +26,17 @@ _LEAST_STEPS, _MOST_STEPS = 32, 2048
 #: Each port keeps one density of ones for this many steps, so that resets rest and carries run far.
 _STEPS_OF_ONE_DENSITY = 16
 _CHANGES_OF_AN_INPUT = 32
+#: Random inputs soon meet a constant that is shorter than this.
+_RARE_BITS, _STEPS_OF_ONE_LITERAL = 9, 16
 _DENSITIES = (0.0, 0.05, 0.5, 0.5, 0.95, 1.0)
 
 
 def replay(
-    design: Design, ports: Sequence[Port], simulate: Callable[[list[str], bool], list[str]], budget: Budget
+    design: Design,
+    ports: Sequence[Port],
+    literals: Collection[str],
+    simulate: Callable[[list[str], bool], list[str]],
+    budget: Budget,
 ) -> bool:
     """Compare a design with the simulator, and tell whether that covered every input.
 
@@ -54,7 +60,10 @@ def replay(
         stimuli = [f"{value:0{len(names)}b}" for value in range(1 << len(names))]
     else:
         stimuli = list(_random_inputs(inputs, min(max(_RANDOM_WORK // gates, _LEAST_STEPS), _MOST_STEPS)))
-        stimuli += _further_lines(design, names, stimuli, budget)
+        stimuli += [
+            *_further_lines(design, names, stimuli, budget),
+            *_literal_inputs(inputs, literals, len(stimuli)),
+        ]
     if names and not design.register_count:
         stimuli += _single_changes(len(names), gates)
     if design.clock:
@@ -74,6 +83,19 @@ def _random_inputs(ports: Sequence[Sequence[str]], steps: int) -> Iterator[str]:
         densities = [density for port in ports for density in [rng.choice(_DENSITIES)] * len(port)]
         for _ in range(_STEPS_OF_ONE_DENSITY):
             yield "".join("01"[rng.random() < density] for density in densities)
+
+
+def _literal_inputs(ports: Sequence[Sequence[str]], literals: Collection[str], steps: int) -> list[str]:
+    """Synthesis may have dropped a comparison, and so left no gate to wake. Its constant is in the source."""
+    rng, lines = random.Random(0), []
+    rare = sorted(text for text in literals if len(text) >= _RARE_BITS)
+    fitting = [(text, place) for text in rare for place, port in enumerate(ports) if len(port) >= len(text)]
+    for text, place in rng.sample(fitting, min(len(fitting), steps // _STEPS_OF_ONE_LITERAL)):
+        for _ in range(_STEPS_OF_ONE_LITERAL):
+            words = ["".join(rng.choices("01", k=len(port))) for port in ports]
+            words[place] = text.ljust(len(ports[place]), "0")
+            lines.append("".join(words))
+    return lines
 
 
 def _single_changes(inputs: int, gates: int) -> Iterator[str]:

@@ -64,7 +64,7 @@ def _reads(tree: Tree, node: Element, seen: set[Element], is_target: bool = Fals
         yield path
         is_target = True
     condition = node if node.tag == "condition_clause" else tree.child(node, "condition")
-    if clocks := list(clocks_of(tree, condition)):
+    if clocks := list(_clocks(tree, condition)):
         yield from clocks
         yield from _reads(tree, tree.child(node, "else_clause"), seen)
         return
@@ -90,16 +90,20 @@ def _reads(tree: Tree, node: Element, seen: set[Element], is_target: bool = Fals
             yield from (path for path in _reads(tree, part, seen) if path[0] not in own)
 
 
-def clocks_of(tree: Tree, condition: Element) -> Iterator[SignalPart]:
+def is_edge(tree: Tree, node: Element) -> bool:
+    callee = tree.child(node, "implementation")
+    is_standard = not callee.get("file", "").startswith("source")
+    return node.get("kind") == "event_attribute" or (
+        is_standard and name_of(callee) in ("rising_edge", "falling_edge")
+    )
+
+
+def _clocks(tree: Tree, condition: Element) -> Iterator[SignalPart]:
     """The signals of which a condition needs an edge."""
     kind = condition.get("kind")
-    if kind == "event_attribute":
-        yield tree.path(tree.child(condition, "prefix"))
-    elif kind == "function_call":
-        callee = tree.child(condition, "implementation")
-        is_standard = not callee.get("file", "").startswith("source")
-        if name_of(callee) in ("rising_edge", "falling_edge") and is_standard:
-            yield tree.path(tree.child(condition, "parameter_association_chain/el/actual"))
+    if is_edge(tree, condition):
+        field = "prefix" if kind == "event_attribute" else "parameter_association_chain/el/actual"
+        yield tree.path(tree.child(condition, field))
     elif kind in ("and_operator", "parenthesis_expression"):
         for tag in ("left", "right", "expression"):
-            yield from clocks_of(tree, tree.child(condition, tag))
+            yield from _clocks(tree, tree.child(condition, tag))

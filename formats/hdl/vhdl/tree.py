@@ -80,6 +80,14 @@ class Tree:
         for unit in self.units:
             yield from map(place_of, unit.iterfind(".//*[@kind='slice_name']"))
 
+    def literals(self) -> set[str]:
+        """The digits of each string of bits and each integer in the sources, the least significant first."""
+        nodes = [node for unit in self.units for node in unit.iter()]
+        strings = {node.get("content", "") for node in nodes if node.tag == "string8_id"}
+        numbers = {int(node.attrib["value"]) for node in nodes if node.get("kind") == "integer_literal"}
+        digits = {text for text in strings if not text.strip("01")} | {f"{abs(n):b}" for n in numbers}
+        return {text[::-1] for text in digits}
+
     def signals(self) -> dict[tuple[str, int, int], set[bool | None]]:
         """The place of each signal's declaration, and whether its assignments have a delay, if known."""
         delays: dict[object, set[bool | None]] = {}
