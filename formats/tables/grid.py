@@ -122,8 +122,8 @@ def read_grid(text: str, is_entry: Callable[[GridCell], bool]) -> Grid:
         require_rising(headings := headings_of(title, cells))
     for title, cells in lines[:first][-1:]:
         require_closed_title(title, cells[0].line)
-    column = [[cell.text for cell in cells] for _, cells in lines[:6]]
-    if first == 1 and column[0][0] == "x" and column[1:] == [[str(x)] for x in range(5)]:
+    column = [[cell.text for cell in cells] for _, cells in lines[:5]]
+    if first == 1 and column[0][0] == "x" and column[1:] == [[str(x)] for x in range(4)]:
         raise InputError("the column x holds the inputs, and there are no outputs beside it", line=1)
     texts, rows = [text for text, _ in lines[first:]], [cells for _, cells in lines[first:]]
     for row_text, cells in lines[first:]:

@@ -419,6 +419,14 @@ def test_each_unit_compares_by_its_own_packages(tmp_path):
 
 
 @needs_ghdl
+def test_the_reductions_of_the_synopsys_package(tmp_path):
+    bits = " & ".join(f"{name}_reduce(std_logic_vector(x))" for name in ("xor", "and", "nor", "xnor"))
+    text = f"{LIBRARIES}use ieee.std_logic_misc.all; {ENTITY}architecture r of m is begin y <= {bits}; end;"
+    expected = [(8 if x.bit_count() % 2 else 1) | 4 * (x == 15) | 2 * (x == 0) for x in range(16)]
+    assert table(read_circuit(saved(tmp_path / "m.vhd", text))) == expected
+
+
+@needs_ghdl
 def test_a_project_may_name_its_own_library(tmp_path):
     package = saved(tmp_path / "p.vhd", "package p is constant k : natural := 5; end;")
     text = (

@@ -46,6 +46,13 @@ _CONV_UNSIGNED = (
     "begin return ieee.std_logic_arith.unsigned(ieee.numeric_std.to_signed(arg, size)); end;"
 )
 _LOGIC_VECTOR = "ieee.std_logic_1164.std_logic_vector"
+#: GHDL lacks these functions of std_logic_misc.
+_REDUCTIONS = "".join(
+    f" function {name}_reduce(arg : {_LOGIC_VECTOR}) return ieee.std_logic_1164.ux01 is "
+    f"variable r : ieee.std_logic_1164.std_ulogic := '{int(plain == 'and')}'; begin "
+    f"for i in arg'range loop r := r {plain} arg(i); end loop; return {'not ' * (name != plain)}r; end;"
+    for name, plain in {**_INVERTED, "and": "and", "xor": "xor"}.items()
+)
 #: The Synopsys packages compare an unsigned vector v with an integer n cut to one bit more, with a sign.
 _WRAPPED = "(n + 2 ** v'length) mod 2 ** (v'length + 1) - 2 ** v'length"
 #: Ends the name of the constant that holds a variable's initial value.
@@ -131,6 +138,8 @@ def _arithmetic(code: str, is_whole: bool) -> str:
         functions += _comparisons("std_logic_arith", "ieee.std_logic_arith.unsigned", "integer")
         functions += _integer_first("-", "ieee.std_logic_arith.signed", _LOGIC_VECTOR) + _CONV_UNSIGNED
         functions += _integer_first("+-", "ieee.std_logic_arith.unsigned", _LOGIC_VECTOR)
+    if "ieee.std_logic_misc.all" in code and "ieee.std_logic_1164.all" in code:
+        functions += _REDUCTIONS * (not re.search(r"\bfunction\s+\w+_reduce\b", code))
     # These packages compare the same types in different ways, and a function here would hide them all.
     if len(set(re.findall(r"\b(?:std_logic_(?:un)?signed|numeric_std_unsigned)\b", code))) > 1:
         return functions
