@@ -84,6 +84,7 @@ def test_the_bounds_of_a_result_must_not_matter(own, body, argument, is_refused)
         assert read_design(late_design(declarations, f"y <= f({argument});")).register_count > 20
 
 
+UNKNOWN = "w := '0'; if a(0) = '1' then w := 'Z'; end if; "
 TWO_STEPS = "procedure p(x : integer; z : inout integer) is begin z := 1; z := z + x; end;"
 
 
@@ -108,6 +109,11 @@ TWO_STEPS = "procedure p(x : integer; z : inout integer) is begin z := 1; z := z
          "v := one(a(0)); p(v, v); y <= v;", ""),
         ("variable w : std_logic_vector(1 downto 0);",
          "w := a(1 downto 0); (w(0), w(1)) := w; y <= one(w(0));", "one by one"),
+        ("", "case a(0) is when '1' to 'Z' => y <= 1; when others => y <= 0; end case;", "loses a range"),
+        ("variable w : std_logic;", UNKNOWN + "if is_x(w) then y <= 1; else y <= 0; end if;", "tests for a"),
+        ("variable w : std_logic;",
+         UNKNOWN + "case w is when 'Z' => y <= 1; when others => y <= 0; end case;", "tests for a"),
+        ("variable w : std_logic;", "if is_x(a) then w := 'X'; else w := a(0); end if; y <= one(w);", ""),
         ("", "y <= find_leftmost(unsigned(a), '0');", "gets find_leftmost wrong"),
         ("", "y <= to_integer(resize(signed(a), signed(b(1 downto 0))));", "lose the sign"),
         ("", """y <= to_integer(ieee.numeric_std."-"(3, signed(a)));""", "swaps an integer"),
@@ -194,3 +200,24 @@ def test_the_constants_of_the_source_are_tried(constant):
         end process; end;"""
     with pytest.raises(InputError, match="synthesis and its simulator differ"):
         read_design(written("e.vhd", text))
+
+
+def test_an_integer_type_of_its_own_has_no_sign():
+    text = """package p is type byte is range 0 to 255; type pair is array (1 downto 0) of byte; end;
+        use work.p.all; entity e is port (x : pair; y : out boolean); end;
+        architecture r of e is begin y <= x(0) < x(1) / 2; end;"""
+    circuit = read_circuit(written("e.vhd", text))
+    assert [circuit(low | high << 8) for low, high in ((1, 200), (200, 1), (100, 200))] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("other", ["0", "a(0 downto 1)"])
+def test_an_empty_number_equals_nothing(other):
+    text = f"""{LIBRARIES}entity e is port (a : unsigned(1 downto 0); y : out boolean); end;
+        architecture r of e is begin y <= a(0) = '1' and a(-1 downto 0) /= {other}; end;"""
+    assert [*map(read_circuit(written("e.vhd", text)), range(2))] == [0, 1]
+
+
+def test_an_x_that_a_full_case_sends_to_its_others_is_seen():
+    statements = """w := a(1 downto 0); if b(0) = '1' then w := "XX"; end if;
+        case w is when "00" | "01" | "10" | "11" => y <= 0; when others => y <= 1; end case;"""
+    assert read_design(late_design("variable w : std_logic_vector(1 downto 0);", statements)).undefined

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from gatewright.formats.hdl.vhdl.modules import Port, origin_comment
 from gatewright.formats.hdl.vhdl.netlist import EDGES, REGISTERS, GhdlCell, Net
+from gatewright.model.circuit.cones import reachable
 
 _A, _B = "$signed({0})", "$signed({1})"
 _REMAINDER = "{{" + f"{_A} % {_B}" + "}}"
@@ -216,7 +217,7 @@ class Translator:
             selector, default, *values = self._parts(cell)
             terms = [f"{{{width}{{~|{self._bits(selector)}}}}} & {self._bits(default)}"]
             # A case that lists every value still needs "others", and null there would look like a latch.
-            terms *= not self._lists_every_value(selector)
+            terms *= not (self._lists_every_value(selector) and self._is_fed_back(cell, default))
             terms += [
                 f"{{{width}{{{self._bits(selector, i, 1)}}}}} & {self._bits(net)}"
                 for i, net in enumerate(values)
@@ -251,6 +252,14 @@ class Translator:
                 labels.add((tested, self._constants.get(label, "x")))
         counts = Counter(net for net, digits in labels if "x" not in digits)
         return any(count == 1 << net.width for net, count in counts.items())
+
+    def _is_fed_back(self, cell: GhdlCell, net: Net) -> bool:
+        def operands(each: Net) -> list[Net]:
+            driver = self._drivers[each]
+            is_gate = driver.kind[0] == "$" and driver.kind not in REGISTERS and driver is not self._boundary
+            return [*filter(None, driver.inputs.values())] * is_gate
+
+        return cell.outputs["$o"] in reachable([net], operands)
 
     def _unextended(self, net: Net) -> Net:
         cell = self._drivers[net]

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from gatewright.formats.hdl.project import Project, choose_top, source_text
-from gatewright.formats.hdl.vhdl import bench, refusals
+from gatewright.formats.hdl.vhdl import bench, faults, refusals
 from gatewright.formats.hdl.vhdl.cells import Translator
 from gatewright.formats.hdl.vhdl.modules import Module, Port, plain_ports
 from gatewright.formats.hdl.vhdl.netlist import GhdlCell, Place, read_dump, without_spent_edges
@@ -20,6 +20,7 @@ from gatewright.formats.hdl.vhdl.workarounds import (
     with_marked_latches,
     with_one_library,
     with_operators,
+    with_plain_integers,
 )
 from gatewright.formats.pasted import line_of
 from gatewright.runtime.budget import Budget
@@ -100,7 +101,7 @@ class WorkLibrary:
                 self.entities += [name] * (kind == "entity")
         self._plain[path], self._code[path] = code, code.lower()
         self._paths[copy := f"source{len(self._paths)}.vhd"] = path
-        kept, lines = with_marked_latches(with_declared_bounds(with_operators(code)))
+        kept, lines = with_marked_latches(with_declared_bounds(with_operators(with_plain_integers(code))))
         self._latches |= {(path, line) for line in lines}
         (self._folder / copy).write_text(kept, encoding="utf-8")
 
@@ -243,7 +244,7 @@ class WorkLibrary:
     def refuse_known_faults(self) -> None:
         """Refuse analysed code that GHDL may synthesise wrongly. Only a run on all inputs can clear it."""
         with self._original_files():
-            refusals.refuse_known_faults(self._tree)
+            faults.refuse_known_faults(self._tree)
 
     def simulate(
         self,

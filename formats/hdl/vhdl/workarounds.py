@@ -45,6 +45,7 @@ _CONV_UNSIGNED = (
     f" function conv_unsigned(arg : integer; size : integer) return ieee.std_logic_arith.unsigned is {_MARK} "
     "begin return ieee.std_logic_arith.unsigned(ieee.numeric_std.to_signed(arg, size)); end;"
 )
+_RELATIONS = ("=", "/=", "<", "<=", ">", ">=")
 _LOGIC_VECTOR = "ieee.std_logic_1164.std_logic_vector"
 #: GHDL lacks these functions of std_logic_misc.
 _REDUCTIONS = "".join(
@@ -63,6 +64,7 @@ _VARIABLE = re.compile(
     r"""(?!\s*(?:null|new)\b)(?P<value>(?:"[^"\n]*"|'.'|[^;])*+);""",
     re.IGNORECASE,
 )
+_INTEGER_TYPE = re.compile(r"\b(type\s+\w+\s+is\s+)(?=range\b(?:(?!\d\.\d|\bunits\b)[^;])*+;)", re.IGNORECASE)
 _BODY = re.compile(r"\b(?:package\s+body|architecture\s+\w+\s+of)\s+(\w+)\s+is\b", re.IGNORECASE)
 CONTEXT_CLAUSES = r"(?:\b(?:library|use|context)\s+\w[.,\s\w]*;\s*)*"
 _UNIT = re.compile(
@@ -85,11 +87,22 @@ def _comparisons(package: str, vector: str, number: str, is_signed: bool = False
     return "".join(
         f' function "{sign}"({order.format(f"v : {vector}", f"n : {number}").replace(",", ";")}) '
         f"return boolean is {_MARK} variable k : ieee.numeric_std.signed(31 downto 0); "
-        f"""begin if v'length < 30 then return "{sign}"({order.format(*narrow)}); end if; """
+        f"begin if v'length = 0 and {not is_synopsys} then return {sign == '/='}; end if; "
+        f"""if v'length < 30 then return "{sign}"({order.format(*narrow)}); end if; """
         f"k := ieee.numeric_std.to_signed(n, 32); {cut}"
         f"""return ieee.numeric_std."{sign}"({order.format(*wide)}); end;"""
         for order in ("{0}, {1}", "{1}, {0}")
-        for sign in ("=", "/=", "<", "<=", ">", ">=")
+        for sign in _RELATIONS
+    )
+
+
+def _vector_comparisons(vector: str) -> str:
+    """An empty vector differs from every other, and GHDL would take it for 0."""
+    return "".join(
+        f' function "{sign}"(l, r : {vector}) return boolean is begin '
+        f"if l'length = 0 or r'length = 0 then return {sign == '/='}; end if; "
+        f'return ieee.numeric_std."{sign}"(l, r); end;'
+        for sign in _RELATIONS
     )
 
 
@@ -128,6 +141,7 @@ def _arithmetic(code: str, is_whole: bool) -> str:
         for kind, number in ("unsigned", "natural"), ("signed", "integer"):
             vector = f"ieee.numeric_std.{kind}"
             functions += _comparisons("numeric_std", vector, number, kind == "signed")
+            functions += _vector_comparisons(vector)
             # In a product it is numeric_std that cuts the integer, and GHDL that does not.
             functions += "".join(
                 f' function "*"({parameters}) return {vector} is {_MARK} begin '
@@ -184,6 +198,11 @@ def with_one_library(text: str) -> str:
         text = re.sub(rf"(?i)({before}){name}(?=\s*\.)", r"\1work", text)
         text = re.sub(rf"(?i)(\blibrary\s[\w\s,]*?)\b{name}\b(?=[\w\s,]*;)", r"\1work", text)
     return text
+
+
+def with_plain_integers(text: str) -> str:
+    """The text with a subtype for each integer type, in whose few bits GHDL would compute, with a sign."""
+    return _INTEGER_TYPE.sub(r"sub\1integer ", text)
 
 
 def with_declared_bounds(text: str) -> str:
