@@ -85,6 +85,7 @@ def test_the_bounds_of_a_result_must_not_matter(own, body, argument, is_refused)
 
 
 UNKNOWN = "w := '0'; if a(0) = '1' then w := 'Z'; end if; "
+OWN_TYPE = "type t is range 0 to 15; function {}(l, r : t) return t is begin return l; end;"
 TWO_STEPS = "procedure p(x : integer; z : inout integer) is begin z := 1; z := z + x; end;"
 
 
@@ -114,6 +115,11 @@ TWO_STEPS = "procedure p(x : integer; z : inout integer) is begin z := 1; z := z
         ("variable w : std_logic;",
          UNKNOWN + "case w is when 'Z' => y <= 1; when others => y <= 0; end case;", "tests for a"),
         ("variable w : std_logic;", "if is_x(a) then w := 'X'; else w := a(0); end if; y <= one(w);", ""),
+        ("variable w : std_logic; variable bad : boolean;",
+         UNKNOWN + "bad := is_x(w); if bad then y <= 1; else y <= 0; end if;", "tests for a"),
+        ("type t is range 0 to integer(2.0 * 8.0);", "y <= 1;", "declare a subtype of integer"),
+        (OWN_TYPE.format('"+"'), "y <= one(a(0)) + 1;", "which . is called"),
+        (OWN_TYPE.format("plus"), "y <= one(a(0)) + integer(plus(1, 2));", ""),
         ("", "y <= find_leftmost(unsigned(a), '0');", "gets find_leftmost wrong"),
         ("", "y <= to_integer(resize(signed(a), signed(b(1 downto 0))));", "lose the sign"),
         ("", """y <= to_integer(ieee.numeric_std."-"(3, signed(a)));""", "swaps an integer"),

@@ -1,5 +1,7 @@
 """The code that GHDL 2.0 is known to synthesise wrongly, and that `workarounds` does not rewrite."""
 
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import PurePath
 from xml.etree.ElementTree import Element
 
@@ -26,10 +28,11 @@ _CASTS = ("to_std", "to_bit", "to_x01", "to_ux01")
 def refuse_known_faults(tree: Tree) -> None:
     refuse_doubtful_bounds(tree)
     _refuse_tests_for_x(tree)
+    _refuse_overloads_on_integers(tree)
     waiting = list(tree.units)
     while waiting:
         node = waiting.pop()
-        if node.find(f"declaration_chain/el[@identifier='{OWN_FUNCTION}']") is None:
+        if not _is_own(node):
             waiting += node
             for check in _CHECKS:
                 if cause := check(tree, node):
@@ -42,12 +45,16 @@ def _refuse_tests_for_x(tree: Tree) -> None:
     def has_x(code: Element) -> bool:
         return any(set(_levels(tree, node)) & set("UXZW-") for node in code.iter())
 
+    def own_parts(node: Element) -> Iterator[Element]:
+        for part in node:
+            if not part.get("kind", "").endswith("_statement"):
+                yield from (part, *own_parts(part))
+
     nodes = [node for unit in tree.units for node in unit.iter()]
     values = [node for node in nodes if node.tag in ("we_value", "expression") and has_x(node)]
     for statement in (node for node in nodes if values and node.get("kind", "").endswith("_statement")):
-        conditions = (*statement.iterfind("condition"), *statement.iterfind("*/el/condition"))
-        calls = {name_of(tree.child(each, "implementation")) for part in conditions for each in part.iter()}
-        is_test = "is_x" in calls and "assert" not in statement.attrib["kind"]
+        calls = {name_of(tree.child(part, "implementation")) for part in own_parts(statement)}
+        is_test = bool(calls & {"is_x", "to_01"}) and "assert" not in statement.attrib["kind"]
         is_choice = statement.get("matching_flag") != "true" and any(
             map(has_x, statement.iterfind("*/el/choice_expression"))
         )
@@ -55,6 +62,40 @@ def _refuse_tests_for_x(tree: Tree) -> None:
         if (is_test or is_choice) and not {*statement.iter()}.issuperset(values):
             cause = "this tests for a value other than '0' and '1', which synthesis takes for impossible"
             raise InputError(cause, *place_of(statement)[:2])
+
+
+def _refuse_overloads_on_integers(tree: Tree) -> None:
+    """Once an integer type has become a subtype, a subprogram for it could hide one for other integers."""
+    nodes = [node for unit in tree.units for node in unit.iter()]
+    marks = (node.find("subtype_type_mark") for node in nodes if node.tag == "subtype_indication")
+    if not any(
+        mark is not None and mark.get("kind") == "selected_name" and name_of(mark) == "integer"
+        for mark in marks
+    ):
+        return
+    bodies = [node for node in nodes if node.get("kind") in ("function_body", "procedure_body")]
+    headers = [tree.child(body, "subprogram_specification") for body in bodies if not _is_own(body)]
+    standard = (node for node in tree.nodes.values() if not node.get("file", "source").startswith("source"))
+    names = Counter(
+        map(name_of, [*headers, *(node for node in standard if node.find("return_type") is not None)])
+    )
+    for header in headers:
+        kinds = map(tree.type_name, tree.child(header, "interface_declaration_chain"))
+        if names[name_of(header)] > 1 and "integer" in (*kinds, tree.type_name(header, "return_type")):
+            cause = "GHDL computes wrongly in an integer type of the design's own, and a subtype in its place"
+            cause += (
+                f" could change which {name_of(header)} is called; give this subprogram a name of its own"
+            )
+            raise InputError(cause, *place_of(header)[:2])
+
+
+def _is_own(body: Element) -> bool:
+    return body.find(f"declaration_chain/el[@identifier='{OWN_FUNCTION}']") is not None
+
+
+def _integer_type(tree: Tree, node: Element) -> str:
+    is_type = tree.child(node, "type_definition").get("kind") == "integer_type_definition"
+    return "GHDL computes wrongly in this type; declare a subtype of integer" * is_type
 
 
 def _levels(tree: Tree, node: Element) -> str:
@@ -164,6 +205,7 @@ def _length(tree: Tree, vector: Element) -> int | None:
 _CHECKS = (
     _weak_level,
     _range_of_levels,
+    _integer_type,
     _faulty_call,
     _cut_integer,
     _dropped_conversion,

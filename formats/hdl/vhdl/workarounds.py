@@ -201,8 +201,11 @@ def with_one_library(text: str) -> str:
 
 
 def with_plain_integers(text: str) -> str:
-    """The text with a subtype for each integer type, in whose few bits GHDL would compute, with a sign."""
-    return _INTEGER_TYPE.sub(r"sub\1integer ", text)
+    """The text with a subtype for each integer type, in whose few bits GHDL would compute, with a sign.
+
+    The full name of ``integer`` tells these subtypes from the user's.
+    """
+    return _INTEGER_TYPE.sub(r"sub\1std.standard.integer ", text)
 
 
 def with_declared_bounds(text: str) -> str:
