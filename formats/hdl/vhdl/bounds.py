@@ -29,8 +29,8 @@ def refuse_doubtful_bounds(tree: Tree) -> None:
         is_index = tree.child(node, "named_entity").get("kind") == "iterator_declaration"
         if (used is not node or is_index) and node not in harmless and doubtful.origin(used):
             raise InputError(
-                "this depends on the bounds of a result or a generic, which GHDL's synthesis can get wrong; "
-                "first copy it to an object with a range of its own",
+                "this depends on the bounds of a result, a generic or an alias, which GHDL's synthesis can "
+                "get wrong; first copy it to an object with a range of its own",
                 *place_of(node)[:2],
             )
 
@@ -55,6 +55,7 @@ class _Doubtful:
                 form = source.get("kind") if source.get("kind") == "string_literal8" else source
                 forms.setdefault(key, set()).add(self._ends_at_zero(source) or form)
         self._origins |= {key: key for key, found in forms.items() if len(found) > 1}
+        self._origins |= {node: node for node in nodes if self._is_renumbered_by_name(node)}
         while found := {
             key: origin if shares_range else key
             for key, source, shares_range in flows
@@ -120,6 +121,16 @@ class _Doubtful:
         if kind == "function_body" and not _is_constrained(tree.child(function, "return_type")):
             for result in node.iterfind(".//*[@kind='return_statement']/expression"):
                 yield self._key(function), result, False
+
+    def _is_renumbered_by_name(self, alias: Element) -> bool:
+        """Synthesis ignores the subtype of an alias if that is only a name."""
+        tree = self._tree
+        return (
+            alias.get("kind") == "object_alias_declaration"
+            and isinstance(tree.shape(alias), ArrayShape)
+            and _is_constrained(tree.child(alias, "subtype_indication", "type"))
+            and not (self._ends_at_zero(alias) and self._ends_at_zero(tree.child(alias, "name")))
+        )
 
     def _taken_ranges(self, node: Element) -> list[Element]:
         if not node.get("kind", "").startswith(("variable_", "signal_", "constant_", "iterator_", "object_")):

@@ -75,18 +75,21 @@ def _refuse_overloads_on_integers(tree: Tree) -> None:
         return
     bodies = [node for node in nodes if node.get("kind") in ("function_body", "procedure_body")]
     headers = [tree.child(body, "subprogram_specification") for body in bodies if not _is_own(body)]
+    aliases = [node for node in nodes if node.get("kind") == "non_object_alias_declaration"]
     standard = (node for node in tree.nodes.values() if not node.get("file", "source").startswith("source"))
     names = Counter(
-        map(name_of, [*headers, *(node for node in standard if node.find("return_type") is not None)])
+        map(
+            name_of,
+            [*headers, *aliases, *(node for node in standard if node.find("return_type") is not None)],
+        )
     )
-    for header in headers:
+    for named in *headers, *aliases:
+        header = named if named in headers else tree.child(named, "name", "named_entity")
         kinds = map(tree.type_name, tree.child(header, "interface_declaration_chain"))
-        if names[name_of(header)] > 1 and "integer" in (*kinds, tree.type_name(header, "return_type")):
+        if names[name_of(named)] > 1 and "integer" in (*kinds, tree.type_name(header, "return_type")):
             cause = "GHDL computes wrongly in an integer type of the design's own, and a subtype in its place"
-            cause += (
-                f" could change which {name_of(header)} is called; give this subprogram a name of its own"
-            )
-            raise InputError(cause, *place_of(header)[:2])
+            cause += f" could change which {name_of(named)} is called; use a subtype, or another name"
+            raise InputError(cause, *place_of(named)[:2])
 
 
 def _is_own(body: Element) -> bool:
