@@ -209,6 +209,7 @@ class Tokens:
 
     def typed(self) -> tuple[Type, Operand]:
         kind = self.type()
+        self.skip_attributes()
         if self.peek() == "byval":
             raise InputError("a structure of this size must be passed by a pointer")
         return kind, self.operand(kind)

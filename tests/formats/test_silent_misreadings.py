@@ -819,6 +819,13 @@ def test_a_json_netlist_may_have_wide_multiplexers(bits):
     assert equiv("m.json", source)
 
 
+def test_a_large_structure_that_is_passed_by_value_is_named():
+    text = """typedef struct { unsigned a[25]; } state; static unsigned first(state s) { return s.a[0]; }
+        unsigned f(unsigned x) { state s = {{x}}; return first(s); }"""
+    with pytest.raises(InputError, match="must be passed by a pointer"):
+        read_circuit(written("f.c", text), function="f")
+
+
 def test_a_branch_of_swift_is_not_taken_for_the_last():
     text = (
         "#if false\nlet S = [0, 1]\n#elseif true\nlet S = [2, 0, 3, 1]\n#else\nlet S = [1, 3, 0, 2]\n#endif"

@@ -210,7 +210,24 @@ def test_ports_of_every_shape_are_simulated(tmp_path):
     unusual = SHAPES.replace("flag : boolean", "flag : natural range 0 to 1").replace(
         "p.flag e", "p.flag = 1 e"
     )
-    assert "could not simulate" in read_design(saved(tmp_path / "shapes.vhd", unusual)).read_as
+    assert "on all inputs" in read_design(saved(tmp_path / "shapes.vhd", unusual)).read_as
+
+
+@needs_ghdl
+@pytest.mark.parametrize(
+    ("element", "evidence"),
+    [
+        ("integer range -5 to 2", "on all inputs"),
+        ("small", "on all inputs"),
+        ("natural", "on random inputs"),
+        ("small range 1 to 2", "could not simulate"),
+    ],
+)
+def test_an_array_of_integers_is_simulated(element, evidence, tmp_path):
+    text = f"""package p is type small is range 0 to 9; type pair is array (0 to 1) of {element}; end;
+        use work.p.all; entity e is port (x : pair; y : out pair); end;
+        architecture r of e is begin y <= (x(1), x(0)); end;"""
+    assert evidence in read_design(saved(tmp_path / "e.vhd", text)).read_as
 
 
 @needs_ghdl

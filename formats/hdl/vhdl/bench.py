@@ -56,7 +56,7 @@ end process;"""
 
 
 class NoBenchError(Exception):
-    """The entity has a port that the bench cannot drive or print, such as an array of integers."""
+    """The entity has a port that the bench cannot drive or print, such as some arrays of integers."""
 
 
 def with_bench(
@@ -120,8 +120,21 @@ def _statements(part: str, shape: Shape, port: str, width: int, depth: int) -> t
         ends = " end loop;" * shape.dimensions
         return loops + take + ends, loops + show + ends
     if depth and not shape.literals:
-        raise NoBenchError
+        return _integer_statements(part, shape)
     return _scalar_statements(part, shape, rf"\{port} type\ " if not depth else shape.type_name, width)
+
+
+def _integer_statements(part: str, integer: Scalar) -> tuple[str, str]:
+    """The subtype of an element may have no name, so its bounds are written out."""
+    if not integer.bounds:
+        raise NoBenchError
+    low, high = integer.bounds
+    width = max(high, ~low, 0).bit_length() + (low < 0)
+    return (
+        rf"\take\({width}, {low < 0}); "
+        rf"if \value\ >= {low} and \value\ <= {high} then {part} <= {integer.subtype_name}(\value\); end if;",
+        rf"\show\(integer({part}), {width});",
+    )
 
 
 def _scalar_statements(part: str, scalar: Scalar, kind: str, port_width: int) -> tuple[str, str]:

@@ -18,6 +18,10 @@ class Scalar(NamedTuple):
     type_name: str
     #: The number of values of an enumeration. An integer has none.
     literals: int
+    #: The least and the greatest value of an integer, unless they depend on generics.
+    bounds: tuple[int, ...] = ()
+    #: The name of its subtype, if that has one.
+    subtype_name: str = ""
 
 
 class ArrayShape(NamedTuple):
@@ -148,7 +152,11 @@ class Tree:
             return ArrayShape(max(1, *map(len, indices)), self.shape(kind, "element_subtype"))
         if fields := list(map(self.resolved, self.child(kind, "elements_declaration_list"))):
             return RecordShape([(name_of(each), self.shape(each)) for each in fields])
-        return Scalar(self.type_name(node, field), len(self.child(kind, "enumeration_literal_list")))
+        limits = [self.child(node, field, "range_constraint", f"{side}_limit") for side in ("left", "right")]
+        values = sorted(int(each.attrib["value"]) for each in limits if each.get("kind") == "integer_literal")
+        literals = len(self.child(kind, "enumeration_literal_list"))
+        subtype = name_of(self.child(node, field, "type_declarator"))
+        return Scalar(self.type_name(node, field), literals, tuple(values) * (len(values) == 2), subtype)
 
     def path(self, node: Element) -> SignalPart:
         """The part of a signal that a node names, or nothing."""
