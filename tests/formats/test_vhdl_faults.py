@@ -23,6 +23,7 @@ pytestmark = [
         ("if a(0) = '1' then o := true; elsif a(1) = '1' then o := true; else o := false; end if;", ""),
         ("case a(0) is when '1' | '0' => o := true; when others => o := false; end case;", ""),
         ("o := a / 2 = a;", ""),
+        ("o := o or a(0) = '1';", "not copied in"),
         ("if a(0) = '1' then o := true; end if;", "may leave o unset"),
         ("case a(0) is when '1' => o := true; when others => null; end case;", "may leave o unset"),
         ("o := a / 128 = a;", 'cut the integer in this "/"'),
@@ -71,6 +72,23 @@ WALK = "for i in x'range loop if x(i) = '1' then {} end if; end loop;"
         ("", "k := one(x(2));", "std_logic_vector(shift_right(signed(a(3 downto 1)), 1))", True),
         ("alias z : rising is x;", "k := one(z(2));", "a", True),
         ("subtype s is std_logic_vector(3 downto 0); alias z : s is a;", "k := one(z(2));", "a", False),
+        ("variable z : std_logic_vector(x'range);", "z := (1 => '1', others => '0');", "not a", True),
+        ("variable z : std_logic_vector(x'range);", "z := (others => '0');", "not a", False),
+        (
+            "type box is record v : std_logic_vector; end record;"
+            "function g(r : box) return integer is begin return one(r.v(1)); end;",
+            "k := g((v => x));",
+            "not a",
+            True,
+        ),
+        (
+            "type rows is array (natural range <>) of std_logic_vector;"
+            "subtype s is rows(0 downto 0)(0 to 3);"
+            "variable w : rows(0 downto 0)(3 downto 0); alias z : s is w;",
+            "w(0) := x; k := one(z(0)(0));",
+            "a",
+            True,
+        ),
         ("alias z is x;", "k := one(z(2));", "a xor b", True),
         ("constant z : std_logic_vector := x;", "k := to_integer(unsigned(z(2 downto 1)));", "not a", True),
         ("variable z : std_logic_vector(x'range);", "z := x; k := one(z(2));", "not a", True),

@@ -9,12 +9,21 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from xml.etree.ElementTree import Element
 
-from gatewright.formats.hdl.vhdl.tree import ArrayShape, Tree, is_vector, name_of, place_of
+from gatewright.formats.hdl.vhdl.tree import (
+    ArrayShape,
+    RecordShape,
+    Scalar,
+    Tree,
+    is_vector,
+    name_of,
+    place_of,
+)
 from gatewright.runtime.errors import InputError
 
 #: By the start of their package's name, the functions to whose result synthesis gives an operand's bounds.
 _KEEPING = {"numeric_": ("shift_right", "sra"), "std_logic_": ("+", "-", "abs")}
 _RANGES = ("range_array_attribute", "reverse_range_array_attribute")
+_CHOICES = ("choice_by_expression", "choice_by_range")
 _ENDS = ("left_array_attribute", "right_array_attribute")
 _BOUNDS = (*_RANGES, *_ENDS, "low_array_attribute", "high_array_attribute", "ascending_array_attribute")
 
@@ -27,7 +36,11 @@ def refuse_doubtful_bounds(tree: Tree) -> None:
         kind = node.get("kind")
         used = tree.child(node, "prefix") if kind in ("indexed_name", "slice_name", *_BOUNDS) else node
         is_index = tree.child(node, "named_entity").get("kind") == "iterator_declaration"
-        if (used is not node or is_index) and node not in harmless and doubtful.origin(used):
+        is_used = (used is not node or is_index) and node not in harmless and doubtful.origin(used)
+        names_index = any(
+            each.get("kind") in _CHOICES for each in node.iterfind("association_choices_chain/el")
+        )
+        if is_used or (names_index and tree.child(node, "type") in doubtful.subtypes):
             raise InputError(
                 "this depends on the bounds of a result, a generic or an alias, which GHDL's synthesis can "
                 "get wrong; first copy it to an object with a range of its own",
@@ -62,12 +75,17 @@ class _Doubtful:
             if key not in self._origins and (origin := self.origin(source))
         }:
             self._origins |= found
+        self.subtypes = {tree.child(key, "type") for key in self._origins if isinstance(key, Element)}
 
     def origin(self, node: Element) -> object:
         """What the bounds of an expression come from, if they are doubtful."""
         tree, kind = self._tree, node.get("kind")
         if kind in ("simple_name", "selected_name"):
             return self._origins.get(self._key(tree.child(node, "named_entity")))
+        if kind == "selected_element":
+            return self.origin(tree.child(node, "prefix"))
+        if kind == "aggregate" and isinstance(tree.shape(node), RecordShape):
+            return node if any(map(self.origin, node.iterfind("*/el/associated_expr"))) else None
         if kind in ("parenthesis_expression", "type_conversion", "qualified_expression"):
             inner = tree.child(node, "expression")
             sets_bounds = _is_constrained(tree.child(node, "type_mark", "type"))
@@ -127,9 +145,13 @@ class _Doubtful:
         tree = self._tree
         return (
             alias.get("kind") == "object_alias_declaration"
-            and isinstance(tree.shape(alias), ArrayShape)
+            and isinstance(shape := tree.shape(alias), ArrayShape)
             and _is_constrained(tree.child(alias, "subtype_indication", "type"))
-            and not (self._ends_at_zero(alias) and self._ends_at_zero(tree.child(alias, "name")))
+            and not (
+                isinstance(shape.element, Scalar)
+                and self._ends_at_zero(alias)
+                and self._ends_at_zero(tree.child(alias, "name"))
+            )
         )
 
     def _taken_ranges(self, node: Element) -> list[Element]:

@@ -78,8 +78,14 @@ def _unset_result(tree: Tree, node: Element) -> str:
     if node.get("kind") == "procedure_body":
         for formal in tree.child(node, "subprogram_specification", "interface_declaration_chain"):
             is_result = (formal.get("kind"), formal.get("mode")) == ("interface_variable_declaration", "out")
-            if is_result and isinstance(tree.shape(formal), Scalar) and not _always_sets(tree, node, formal):
+            if not (is_result and isinstance(tree.shape(formal), Scalar)):
+                continue
+            if not _always_sets(tree, node, formal):
                 return f"the procedure may leave {name_of(formal)} unset; set it first, or make it inout"
+            written = {each for call in node.iter() for each in tree.written_actuals(call, "out")}
+            reads = (each for each in node.iter() if each.tag != "target" and each not in written)
+            if any(tree.child(each, "named_entity") is formal for each in reads):
+                return f"the procedure reads {name_of(formal)}, which is not copied in; make it inout"
     return ""
 
 
