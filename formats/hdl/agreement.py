@@ -1,4 +1,4 @@
-"""The proof that one of Yosys's readings of a design computes what a simulator does.
+"""The proof that a synthesis tool's reading of a design computes what a simulator does.
 
 Inputs are paired by position and registers by name. Then the outputs, and the next value and the clock of
 each register, are proved equal from every state, wherever the simulator has no x.
@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import filterfalse
 from typing import NamedTuple
 
-from gatewright.formats.hdl.draft import Draft, Fault
+from gatewright.formats.hdl.draft import UNDRIVEN, Draft, Fault
 from gatewright.formats.hdl.three_valued import Ternary, evaluate
 from gatewright.model.algebra import gf2
 from gatewright.model.circuit.cones import reachable
@@ -38,7 +38,7 @@ class _Pair(NamedTuple):
 
 
 class Agreement:
-    """One of Yosys's readings beside the simulated one."""
+    """A synthesised reading beside the simulated one."""
 
     def __init__(self, simulated: Draft, reading: Draft, keep_unused: bool, budget: Budget) -> None:
         self._simulated, self._reading, self._budget = simulated, reading, budget
@@ -98,9 +98,9 @@ class Agreement:
                 self._shared[reading.latches[latch]] = simulated.latches[wires[latch]]
                 self._roots.append(_Pair(wires[latch], latch))
 
-    def prove(self, front_end: str) -> None:
+    def prove(self, tool: str, remedy: str = "") -> None:
         """Raise `InputError`, with the wire, if the two differ anywhere that a simulator has no x."""
-        self._require_same_start(front_end)
+        self._require_same_start(tool)
         cuts, roots = self._cuts, self._roots
         for _ in range(_ROUNDS_WITH_CUTS):
             failed = self._unlike(roots, cuts)
@@ -112,22 +112,28 @@ class Agreement:
         for pair in filter(failed.__contains__, roots):
             reading, name = self._reading, pair.name or self._simulated.netlist.describe(pair.simulated)
             reading.require_supported(reading.trace([pair.read]))
-            raise InputError(
-                f"Yosys's {front_end} and a simulator give {name} different values, so synthesis may build "
-                "another circuit than the one that is simulated; if the code tests SYNTHESIS or has "
-                "translate_off, --define SYNTHESIS chooses what synthesis sees, and a test of YOSYS needs "
-                "--define YOSYS",
-                line=reading.netlist.lines.get(pair.read) or reading.declared.get(pair.read),
+            raise self._error(
+                pair,
+                f"{tool} and a simulator give {name} different values, so synthesis may build "
+                f"another circuit than the one that is simulated{remedy}",
+                reading.netlist.lines.get(pair.read) or reading.declared.get(pair.read),
             )
 
-    def _require_same_start(self, front_end: str) -> None:
+    def _error(self, pair: _Pair, cause: str, line: int | None) -> InputError:
+        """A translated reading has no lines, and then the simulated one has the place."""
+        if line is None and self._simulated.files:
+            return self._simulated.error(pair.simulated, Fault(cause))
+        return InputError(cause, line=line)
+
+    def _require_same_start(self, tool: str) -> None:
         simulated, reading = self._simulated.netlist, self._reading.netlist
         for register, pair in self._next_values.items():
             if reading.initial.get(register) not in (None, simulated.initial.get(self._shared[register])):
-                raise InputError(
-                    f"Yosys's {front_end} and a simulator give {pair.name} different initial values; "
+                raise self._error(
+                    pair,
+                    f"{tool} and a simulator give {pair.name} different initial values; "
                     "give the value in its declaration, or --define SYNTHESIS to choose what synthesis sees",
-                    line=reading.lines.get(register),
+                    reading.lines.get(register),
                 )
 
     def _simulate(
@@ -186,13 +192,39 @@ class Agreement:
                     break
                 if result.witness is None:
                     raise UndecidedError(
-                        f"it is open whether Yosys reads it as a simulator does: {result.reason}"
+                        f"it is open whether synthesis reads it as a simulator does: {result.reason}"
                     )
                 fresh = [rest[bit] for bit in gf2.bits(first(result.witness) ^ second(result.witness))]
             found.update(fresh)
             if is_final:
                 break
         return found
+
+    def require_same_x(self, tool: str) -> None:
+        """Raise `InputError` if the simulator can have an x where the reading has a value."""
+        simulated, reading, roots = self._simulated, self._reading, self._roots
+        if not self._makers_of_x(roots)[1]:
+            return
+        graph, known, _ = self._simulate(roots, ())
+        read = {net: Ternary(FALSE, TRUE) for net in self._read_live if reading.is_leaf(net)}
+        read |= {net: known[own] for net, own in self._shared.items()}
+        evaluate(reading, [pair.read for pair in roots], graph, read)
+        lost = [(graph.and_(known[pair.simulated].is_x, read[pair.read].is_x ^ 1), FALSE) for pair in roots]
+        for position in sorted(self._differing(graph, lost, is_final=True)):
+            pair = roots[position]
+            sources = sorted(filter(simulated.is_x, simulated.logic_behind([pair.simulated])), key=str)
+            error = simulated.error(sources[0], simulated.undefined.get(sources[0], UNDRIVEN))
+            raise InputError(f"{error.cause}, and {tool} hides that", error.file, error.line)
+
+    def can_be_set(self, nets: Sequence[Net]) -> list[Net]:
+        """Some of these simulated nets that are 1 for some inputs and state, or none if none is."""
+        simulated = self._simulated
+        free = sorted(filter(simulated.is_leaf, simulated.logic_behind(nets)), key=str)
+        graph = Graph(len(free))
+        known = {net: Ternary(FALSE if simulated.is_x(net) else bit) for net, bit in zip(free, graph.inputs)}
+        evaluate(simulated, nets, graph, known)
+        found = self._differing(graph, [(known[net].level, FALSE) for net in nets], is_final=True)
+        return [nets[position] for position in sorted(found)]
 
     def adopt(self) -> None:
         """After `prove`, give the reading the simulator's initial values and x's in place of its own."""
@@ -250,18 +282,23 @@ class Agreement:
         for read, own in lost.items():
             reading.netlist.drivers[read] = Op.COPY, (copies[own],)
 
+    def _makers_of_x(self, roots: Sequence[_Pair]) -> tuple[set[Net], list[Net]]:
+        """The simulated roots and cuts, and those that can be x though the cuts before them are not."""
+        if not any(map(self._simulated.is_x, self._live)):
+            return set(), []
+        graph, known, definitions = self._simulate(roots, dict.fromkeys(self._cuts.values()))
+        origins = {pair.simulated: known[pair.simulated] for pair in roots} | definitions
+        nets = list(origins)
+        makers = self._differing(graph, [(value.is_x, FALSE) for value in origins.values()])
+        return set(nets), [nets[position] for position in makers]
+
     def _spoilers(self, roots: Sequence[_Pair]) -> dict[_Pair, Net]:
         """For each root that may be x, a new net of the reading that is x when the root is, and else 0."""
         simulated, reading = self._simulated, self._reading
-        if not any(map(simulated.is_x, self._live)):
+        origins, makers = self._makers_of_x(roots)
+        if not makers:
             return {}
-        cuts = dict.fromkeys(self._cuts.values())
-        graph, known, definitions = self._simulate(roots, cuts)
-        origins = {pair.simulated: known[pair.simulated] for pair in roots} | definitions
-        nets = list(origins)
-        if not (makers := self._differing(graph, [(value.is_x, FALSE) for value in origins.values()])):
-            return {}
-        defined = origins.keys() - simulated.netlist.dependants(nets[position] for position in makers)
+        defined = origins - simulated.netlist.dependants(makers)
 
         # Each source of x becomes a switch, and the gates that let it through are added to the reading.
         sources = [net for net in self._live if simulated.is_leaf(net)]

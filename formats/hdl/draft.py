@@ -44,6 +44,8 @@ class Draft:
         #: For each latch, the net that stands for the value that it holds. That net is undefined.
         self.latches: dict[Net, Net] = {}
         self.declared: dict[Net, int | None] = {}
+        #: The file in which a net is declared, if that is known and may be another than the main one.
+        self.files: dict[Net, str | None] = {}
         self.attributes: dict[str, dict[str, str]] = {}
         self.vectors: set[str] = set()
         self.cell_pins: set[Net] = set()
@@ -151,7 +153,8 @@ class Draft:
     def error(self, net: Net, fault: Fault) -> InputError:
         named, lines = self._nearest_named(net), self.netlist.lines
         line = fault.line or lines.get(net) or lines.get(named) or self.declared.get(named)
-        return InputError(fault.cause.replace("{}", self.netlist.describe(named), 1), fault.file, line)
+        file = fault.file if fault.line else fault.file or self.files.get(named)
+        return InputError(fault.cause.replace("{}", self.netlist.describe(named), 1), file, line)
 
     def _mark_gates_inside_cells(self) -> None:
         """A cell's function is spelt in several gates, of which only those at its pins are real wires."""

@@ -127,7 +127,7 @@ class FrontEnds:
 
     def _lowered(self, reading: Sequence[str], budget: Budget) -> Draft:
         try:
-            return lowered(reading, self._folder, self._main, budget, self._script)
+            return lowered(reading, self._folder, self._main, budget, self._script.ports)
         except InputError as error:
             original = self._copies.get(Path(error.file or "").name)
             raise InputError(error.cause, original[0] if original else error.file, error.line) from None
@@ -137,9 +137,12 @@ class FrontEnds:
 
 
 def lowered(
-    reading: Sequence[str], folder: Path, source: str, budget: Budget, script: Script | None = None
+    reading: Sequence[str], folder: Path, source: str, budget: Budget, ports: Sequence[str] | None = None
 ) -> Draft:
-    """The top module that the commands read. Line numbers are those of the file ``source``."""
+    """The top module that the commands read. Line numbers are those of the file ``source``.
+
+    ``ports`` is given if a simulated reading will judge this one.
+    """
     others = f"t:* {' '.join(f't:{kind} %d' for kind in sorted(WORD_CELLS))}"
     commands = [
         *reading,
@@ -160,14 +163,12 @@ def lowered(
         "memory_map",
         "dffunmap",
         # Only a netlist from a later stage of synthesis has cells that need this. No x may be optimised away.
-        *([] if script else ["setundef -anyseq", *[f"techmap {others}"] * 3]),
+        *([] if ports is not None else ["setundef -anyseq", *[f"techmap {others}"] * 3]),
         f"simplemap {others}",
         "write_json netlist",
     ]
     run_yosys(commands, folder, folder / "log", budget)
-    return read_netlist(
-        (folder / "netlist").read_text(errors="replace"), source, script.ports if script else None
-    )
+    return read_netlist((folder / "netlist").read_text(errors="replace"), source, ports)
 
 
 def is_word(text: str) -> bool:

@@ -13,6 +13,8 @@ from gatewright.model.circuit.netlist import Netlist
 
 Word = Sequence[int]
 
+#: Each as ``<``: whether its operands are swapped, and whether it is negated.
+ORDERINGS = {"<": (False, 0), ">": (True, 0), ">=": (False, 1), "<=": (True, 1)}
 _CONSTANTS = frozenset((0, 1))
 
 

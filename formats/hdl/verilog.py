@@ -25,6 +25,10 @@ MAX_PLAIN_BYTES = 256 * MEGABYTE
 ELABORATION_SECONDS = 300
 
 _SIMULATION = "gatewright.formats.hdl.simulation.hierarchy"
+_REMEDY = (
+    "; if the code tests SYNTHESIS or has translate_off, --define SYNTHESIS chooses what synthesis sees, "
+    "and a test of YOSYS needs --define YOSYS"
+)
 _WORD = re.compile(r"[\w$]+")
 _COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"|\\\S*+)|//.*|/\*(?s:.*?)\*/')
 #: A source that defines the main file's module again is left out, so that mention of its name is harmless.
@@ -102,7 +106,7 @@ def _elaborated(project: Project, folder: Path, budget: Budget) -> Design:
                 continue
         draft.hide(script.subroutines)
         agreement = Agreement(simulated, draft, project.keep_unused, budget)
-        agreement.prove(front_end)
+        agreement.prove(f"Yosys's {front_end}", _REMEDY)
         kept = kept or (draft, agreement)
     if kept is None:
         raise failures["read_slang"]
@@ -116,7 +120,7 @@ def _elaborated(project: Project, folder: Path, budget: Budget) -> Design:
         from gatewright.formats.hdl.vhdl import confirm_entities
 
         with allowance(size, budget) as limited:
-            notes.append(confirm_entities(project, script.entities, limited))
+            notes += confirm_entities(project, script.entities, limited)
     design = kept[0].design(project.keep_unused)
     if script.has_path_delays and design.register_count:
         notes.append("having no delays, whatever its specify blocks say")

@@ -7,11 +7,10 @@ and builds a multiplier of a shape that no solver could compare with the simulat
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
-from gatewright.formats.hdl.logic import Logic, Word, resized, value_of
+from gatewright.formats.hdl.logic import ORDERINGS, Logic, Word, resized, value_of
 from gatewright.runtime.errors import InputError
 
-#: Each as ``<``: whether its operands are swapped, and whether it is negated.
-_ORDERINGS = {"$lt": (False, 0), "$gt": (True, 0), "$ge": (False, 1), "$le": (True, 1)}
+_ORDERINGS = {"$lt": ORDERINGS["<"], "$gt": ORDERINGS[">"], "$ge": ORDERINGS[">="], "$le": ORDERINGS["<="]}
 _EQUALITIES = {"$eq": 0, "$eqx": 0, "$ne": 1, "$nex": 1}
 _ARITHMETIC = ("$neg", "$add", "$sub", "$mul", "$div", "$mod")
 _SHIFTS = ("$shl", "$sshl", "$shr", "$sshr", "$shift", "$shiftx", "$pow")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pyslang import SVInt, ast
 
 from gatewright.formats.hdl.logic import Word, constant, resized, value_of
+from gatewright.formats.hdl.memory import Memory
 from gatewright.formats.hdl.simulation import operators
-from gatewright.formats.hdl.simulation.memory import Memory
 from gatewright.formats.hdl.simulation.signals import (
     STEPS,
     Node,
@@ -46,7 +46,10 @@ class Expressions:
     """Evaluates for one run of a block, or for one continuous assignment."""
 
     def __init__(self, signals: Signals, owner: Node) -> None:
-        self.signals, self.logic, self.memory, self._owner = signals, signals.logic, Memory(signals), owner
+        self.signals, self.logic, self._owner = signals, signals.logic, owner
+        #: A cell is the net of a signal's bit, or a fresh number for a bit of a local variable. The cell
+        #: ``-net`` holds what a non-blocking assignment will give that net.
+        self.memory = Memory(signals.fresh, lambda _: signals.fresh(1)[0], signals.logic.mux)
         #: The cells of the local variables of the function that is running, or of the block itself.
         self.frame: dict[Node, range] = {}
         self.call_depth = 0

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from pyslang import ast
 
-from gatewright.formats.hdl.logic import Logic, Word, constant, value_of
+from gatewright.formats.hdl.logic import ORDERINGS, Logic, Word, constant, value_of
 
 _Unary = ast.UnaryOperator
 _Binary = ast.BinaryOperator
@@ -27,12 +27,11 @@ _BITWISE = {
 }
 #: Whether each is negated.
 _EQUALITIES = {_Binary.Equality: 0, _Binary.CaseEquality: 0, _Binary.Inequality: 1, _Binary.CaseInequality: 1}
-#: Each as ``<``: whether its operands are swapped, and whether it is negated.
 _ORDERINGS = {
-    _Binary.LessThan: (False, 0),
-    _Binary.GreaterThan: (True, 0),
-    _Binary.GreaterThanEqual: (False, 1),
-    _Binary.LessThanEqual: (True, 1),
+    _Binary.LessThan: ORDERINGS["<"],
+    _Binary.GreaterThan: ORDERINGS[">"],
+    _Binary.GreaterThanEqual: ORDERINGS[">="],
+    _Binary.LessThanEqual: ORDERINGS["<="],
 }
 #: Loops spend most of their time on these, with constant operands.
 _ON_NUMBERS: dict[_Binary, Callable[[int, int], int]] = {

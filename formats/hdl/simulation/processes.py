@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 from pyslang import ast
 
 from gatewright.formats.hdl.logic import Word
-from gatewright.formats.hdl.simulation.memory import Writes
+from gatewright.formats.hdl.memory import Writes
 from gatewright.formats.hdl.simulation.signals import (
     Node,
     Signals,
@@ -50,8 +50,8 @@ class Processes:
     def __init__(self, signals: Signals) -> None:
         self._signals, self._drivers = signals, signals.draft.netlist.drivers
         self._listeners: list[_Listener] = []
-        self._initial: Writes = {}
-        self._set_by_blocks: Writes = {}
+        self._initial: Writes[int] = {}
+        self._set_by_blocks: Writes[int] = {}
         #: The block of each register that is assigned with ``=``.
         self._blocking: dict[int, Node] = {}
         #: What each clocked block reads: the block, the stand-in and the net.
@@ -153,24 +153,24 @@ class Processes:
                 if any(n in netlist.inputs or n in signals.draft.clocks for n in netlist.reach([value])):
                     signals.spoil([net], _LOAD, block)
 
-    def _run(self, block: Node, body: Node, forced: Writes | None = None) -> Interpreter:
+    def _run(self, block: Node, body: Node, forced: Writes[int] | None = None) -> Interpreter:
         run = Interpreter(self._signals, block)
         run.memory.stand_ins |= forced or {}
         run.run(body)
         self.rounds = max(self.rounds, run.rounds)
         return run
 
-    def _writes(self, run: Interpreter) -> Writes:
+    def _writes(self, run: Interpreter) -> Writes[int]:
         return {cell: bit for cell, bit in run.memory.values.items() if abs(cell) not in run.memory.locals}
 
-    def _final(self, run: Interpreter, writes: Writes) -> Writes:
+    def _final(self, run: Interpreter, writes: Writes[int]) -> Writes[int]:
         """The value of each written net once the non-blocking assignments have taken effect."""
         memory = run.memory
         for cell in [cell for cell in memory.stand_ins if cell < 0]:
             self._drivers[memory.stand_ins.pop(cell)] = Op.COPY, (memory.read(-cell),)
         return {abs(cell): writes.get(-abs(cell), bit) for cell, bit in writes.items()}
 
-    def _end_initial(self, run: Interpreter, owner: Node, writes: Writes) -> None:
+    def _end_initial(self, run: Interpreter, owner: Node, writes: Writes[int]) -> None:
         for net, stand_in in run.memory.stand_ins.items():
             name = self._signals.draft.netlist.describe(abs(net))
             cause = f"{name} is read for an initial value, which a simulator computes only once; use assign"
@@ -267,7 +267,7 @@ class Processes:
         )
         self._blocking |= {net: block for net in writes if net > 0}
 
-    def _connect(self, block: Node, run: Interpreter, held: Writes) -> None:
+    def _connect(self, block: Node, run: Interpreter, held: Writes[int]) -> None:
         for net, stand_in in run.memory.stand_ins.items():
             self._drivers[stand_in] = Op.COPY, (held.get(net, net),)
             self._sampled.append((block, stand_in, net))

@@ -8,8 +8,8 @@ from itertools import count, product
 from pyslang import ast
 
 from gatewright.formats.hdl.logic import Word, constant, value_of
+from gatewright.formats.hdl.memory import MAX_ROUNDS, MAX_UNCERTAIN_ROUNDS, Writes
 from gatewright.formats.hdl.simulation.expressions import Expressions
-from gatewright.formats.hdl.simulation.memory import Writes
 from gatewright.formats.hdl.simulation.signals import (
     Node,
     Signals,
@@ -20,8 +20,6 @@ from gatewright.formats.hdl.simulation.signals import (
 )
 from gatewright.formats.hdl.simulation.system import ONLY_WATCHES, system_call
 
-#: The most rounds of one loop, and the most of them that may depend on the inputs.
-MAX_ROUNDS, MAX_UNCERTAIN_ROUNDS = 1 << 20, 256
 MAX_CALL_DEPTH = 128
 
 _Kind, _Check = ast.StatementKind, ast.UniquePriorityCheck
@@ -248,7 +246,7 @@ class Interpreter(Expressions):
 
     def _branch(self, node: Node, arms: Iterable[tuple[int | None, Node]], promises: set[str]) -> None:
         """Synthesis relies on ``promises`` that a simulator ignores, so where one fails the result is x."""
-        logic, paths = self.logic, list[tuple[int, Writes]]()
+        logic, paths = self.logic, list[tuple[int, Writes[int]]]()
         matched, overlap, is_settled = 0, 0, False
         for condition, statement in arms:
             if condition is not None and "parallel" in promises:

@@ -1,39 +1,34 @@
-"""VHDL, which GHDL synthesises into a netlist that is then read as Verilog."""
+"""VHDL, which GHDL synthesises, and which is held to what a simulator makes of it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from gatewright.formats.hdl.agreement import Agreement
+from gatewright.formats.hdl.clock_gates import replace_clock_gates
+from gatewright.formats.hdl.draft import Draft
+from gatewright.formats.hdl.front_ends import lowered
 from gatewright.formats.hdl.project import Project
-from gatewright.formats.hdl.verilog import allowance, read_verilog
-from gatewright.formats.hdl.vhdl.bench import NoBenchError
+from gatewright.formats.hdl.verilog import allowance
 from gatewright.formats.hdl.vhdl.library import WorkLibrary
-from gatewright.formats.hdl.vhdl.modules import TRANSLATION, Module
-from gatewright.formats.hdl.vhdl.replay import replay
-from gatewright.formats.hdl.vhdl.tree import ArrayShape, Entity, is_vector
+from gatewright.formats.hdl.vhdl.modules import Module
+from gatewright.formats.hdl.vhdl.ports import is_vector, port_shapes
+from gatewright.formats.hdl.vhdl.simulation.signals import Signals
+from gatewright.formats.hdl.vhdl.simulation.values import ArrayShape
 from gatewright.formats.options import ReadOptions
 from gatewright.model.circuit.design import Design
+from gatewright.model.circuit.gates import Op
+from gatewright.model.circuit.netlist import Net
 from gatewright.runtime.budget import Budget, start
-from gatewright.runtime.errors import InputError
 from gatewright.runtime.files import FilePath
+from gatewright.runtime.yosys import prepare_yosys
 
-#: What a verdict says of VHDL, from the weakest evidence to the strongest.
-_EVIDENCE = (
-    "VHDL that GHDL has synthesised, but could not simulate",
-    "VHDL that GHDL has synthesised, and simulated on random inputs",
-    "VHDL that GHDL has synthesised, and simulated on all inputs",
-)
+_TOOL = "GHDL's synthesis"
 
 
 def read_vhdl(path: FilePath, options: ReadOptions) -> Design:
     """Read the top entity of a file.
-
-    Returns
-    -------
-    Design
-        Its ``read_as`` names GHDL, and says how far its simulator confirms the reading.
 
     Raises
     ------
@@ -43,46 +38,47 @@ def read_vhdl(path: FilePath, options: ReadOptions) -> Design:
         If GHDL is not installed.
     """
     project, budget = Project.of(path, options), start(options.get("budget"))
+    prepare_yosys(budget)
     with TemporaryDirectory() as folder, allowance(project.main.stat().st_size, budget) as limited:
         library = WorkLibrary(project, Path(folder), limited, main_is_vhdl=True)
         top = library.top()
         entity = library.analyse([top])[top]
+        generics = {generic.identifier for generic in entity.generic_chain or ()}
         given = {
-            name: _unquoted(value)
-            for name, value in project.parameters.items()
-            if name.lower() in entity.generics
+            name: _unquoted(text) for name, text in project.parameters.items() if name.lower() in generics
         }
-        module = library.synthesise(entity, given, top)
-        design = _read_module(module, project.keep_unused, budget)
-        if design.register_count:
-            library.timing(entity, given).refuse_races()
-        evidence = _simulated(library, entity, given, module, design, limited)
-    notes = [_EVIDENCE[evidence], *library.notes, *filter(None, [design.read_as])]
+        module, simulated = library.synthesise(entity, given, top)
+        reading = _gates(module, limited)
+    agreement, notes = _proved(simulated.signals, reading, project.keep_unused, budget)
+    agreement.adopt()
+    replace_clock_gates(reading)
     arrays = frozenset(
-        name for name, shape in entity.ports.items() if not is_vector(shape) and isinstance(shape, ArrayShape)
+        name
+        for name, shape in port_shapes(simulated)
+        if isinstance(shape, ArrayShape) and not is_vector(shape)
     )
-    return replace(design, parameters=frozenset(given), arrays=arrays, read_as=", ".join(notes))
+    return replace(
+        reading.design(project.keep_unused),
+        parameters=frozenset(given),
+        arrays=arrays,
+        read_as=", ".join([*library.notes, *notes]),
+    )
 
 
-def confirm_entities(project: Project, uses: Sequence[tuple[str, Mapping[str, str]]], budget: Budget) -> str:
-    """Hold the entities of a Verilog design, each with its generics, to the simulator, and say how far."""
-    evidence = len(_EVIDENCE) - 1
+def confirm_entities(
+    project: Project, uses: Sequence[tuple[str, Mapping[str, str]]], budget: Budget
+) -> list[str]:
+    """Prove the translation of each entity of a Verilog design, and give what a verdict has to say of them."""
+    notes: dict[str, None] = {}
     with TemporaryDirectory() as folder:
         library = WorkLibrary(project, Path(folder), budget)
         entities = library.analyse({name for name, _ in uses})
         for name, generics in uses:
-            module = library.synthesise(entities[name], generics, name)
-            try:
-                design = _read_module(module, False, budget)
-            except InputError:
-                # A part can be sound only in its place, as a clock gate is.
-                evidence = 0
-                library.refuse_known_faults()
-            else:
-                evidence = min(
-                    evidence, _simulated(library, entities[name], generics, module, design, budget)
-                )
-    return _EVIDENCE[evidence]
+            module, simulated = library.synthesise(entities[name], generics, name)
+            agreement, own = _proved(simulated.signals, _gates(module, budget), project.keep_unused, budget)
+            agreement.require_same_x(_TOOL)
+            notes |= dict.fromkeys(own)
+    return list(notes)
 
 
 def _unquoted(literal: str) -> str:
@@ -91,42 +87,61 @@ def _unquoted(literal: str) -> str:
     return literal[1:-1].replace('""', '"') if is_string else literal
 
 
-def _read_module(module: Module, keep_unused: bool, budget: Budget) -> Design:
+def _gates(module: Module, budget: Budget) -> Draft:
     with TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        # The main file stays empty, so that no wire is reported with a line of the translation.
-        (main := folder / "main.sv").touch()
-        (translation := folder / TRANSLATION).write_text(module.text(), encoding="utf-8")
-        try:
-            return read_verilog(
-                main,
-                {"sources": [translation], "top": module.name, "keep_unused": keep_unused, "budget": budget},
-            )
-        except InputError as error:
-            if error.file is not None and Path(error.file).parent == folder:
-                error.file = error.line = None
-            if "combinational loop" in error.cause:
-                cause = f"{error.cause}; a signal that some path does not assign makes one"
-                raise InputError(cause, error.file, error.line) from None
-            raise
+        (folder := Path(temporary)).joinpath("translation").write_text(module.text(), encoding="utf-8")
+        commands = ["read_verilog -sv -noblackbox translation", f"hierarchy -check -top \\{module.name}"]
+        # No file of this name is read, so no wire gets a line of the translation.
+        return lowered(commands, folder, "none", budget, [port.name for port in module.ports])
 
 
-def _simulated(
-    library: WorkLibrary,
-    entity: Entity,
-    generics: Mapping[str, str],
-    module: Module,
-    design: Design,
-    budget: Budget,
-) -> int:
-    """Replay a reading on the simulator, and give the index of the evidence that this yields."""
-    try:
-        simulate = partial(library.simulate, entity, generics, module.ports)
-        evidence = 1 + replay(design, module.ports, library.literals(), simulate, budget)
-    except NoBenchError:
-        evidence = 0
-    except InputError as error:
-        raise InputError(f"in entity {entity.name}, {error.cause}", error.file, error.line) from None
-    if evidence < len(_EVIDENCE) - 1:
-        library.refuse_known_faults()
-    return evidence
+def _proved(
+    signals: Signals, reading: Draft, keep_unused: bool, budget: Budget
+) -> tuple[Agreement, list[str]]:
+    simulated = signals.draft
+    wrapping = _let_state_overflow(signals)
+    _match_names(simulated, reading)
+    agreement = Agreement(simulated, reading, keep_unused, budget)
+    agreement.prove(_TOOL)
+    notes = [
+        f"VHDL in which a value that overflows in {wrapping[net]} keeps its low bits"
+        for net in agreement.can_be_set([*wrapping])[:1]
+    ]
+    return agreement, notes
+
+
+def _let_state_overflow(signals: Signals) -> dict[Net, str]:
+    """Take the x from each overflow that depends on a register, since no run may ever reach that state.
+
+    Returns the place of each such overflow, by its condition.
+    """
+    draft, places = signals.draft, dict[Net, str]()
+    on_state = draft.netlist.dependants(draft.clocks) if signals.overflows else set()
+    faults = dict(draft.undefined)
+    for condition, unknown in signals.overflows:
+        if condition in on_state:
+            places[condition] = f"line {faults[unknown].line} of {Path(faults[unknown].file or '').name}"
+            draft.undefined.pop(unknown, None)
+            draft.netlist.drivers[unknown] = Op.ZERO, ()
+    return places
+
+
+def _match_names(simulated: Draft, reading: Draft) -> None:
+    """The translation keeps the letter case of ports, and a register lies some copies before its signal."""
+    spelt = {name.lower(): name for name in reading.signals}
+    simulated.signals = {spelt.get(name.lower(), name): nets for name, nets in simulated.signals.items()}
+    drivers, pairs = reading.netlist.drivers, {}
+    for name, nets in simulated.signals.items():
+        for own, read in zip(nets, reading.signals.get(name, ())):
+            seen = set()
+            while own in simulated.registers and read in drivers and read not in seen:
+                seen.add(read)
+                if read in reading.registers:
+                    pairs[read] = own
+                elif drivers[read][0] is Op.COPY:
+                    read = drivers[read][1][0]
+    # GHDL starts a variable at the left of its type, but hardware has only a value that is declared.
+    for read, own in pairs.items():
+        if simulated.registers[own] not in simulated.netlist.initial:
+            reading.netlist.initial.pop(reading.registers[read], None)
+    reading.signals[""], simulated.signals[""] = [*pairs], [*pairs.values()]

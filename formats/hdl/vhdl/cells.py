@@ -3,15 +3,14 @@
 GHDL can print Verilog itself, but that text has another meaning for several cells.
 """
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from gatewright.formats.hdl.vhdl.modules import Port, origin_comment
-from gatewright.formats.hdl.vhdl.netlist import EDGES, REGISTERS, GhdlCell, Net
+from gatewright.formats.hdl.vhdl.modules import Port, origin_comment, wire_name
+from gatewright.formats.hdl.vhdl.netlist import EDGES, REGISTERS, SIGNALS, GhdlCell, Net
 from gatewright.model.circuit.cones import reachable
 
 _A, _B = "$signed({0})", "$signed({1})"
@@ -41,7 +40,6 @@ _GROWTH = {
     **dict.fromkeys(["$srem", "$smod", "$eq", "$ne", "$slt", "$sle", "$sgt", "$sge"], 0),
 }
 _SHIFTS = ("$lsl", "$lsr", "$asr", "$rol", "$ror")
-_SIGNALS = ("$signal", "$isignal")
 _SLICES = ("$extract", "$utrunc", "$strunc")
 _CONSTANTS = ("$const_UB32", "$const_SB32", "$const_UL32", "$const_bit", "$const_log", "$const_X", "$const_Z")
 #: These are written as part of the cells that read them.
@@ -50,7 +48,9 @@ _ABSORBED = (*_SLICES, *_CONSTANTS, *EDGES, "$memidx", "$addidx")
 
 class _Index(NamedTuple):
     selector: Net
-    #: The offset for each value of the selector that has one.
+    #: The number of its low bits that tell the places apart.
+    width: int
+    #: The offset for each value of those bits that has one.
     offsets: dict[int, int]
     #: What must hold for the index to be in range, since the selector may have only its low bits.
     conditions: list[str]
@@ -82,7 +82,7 @@ class Translator:
         }
         self._declared = set(self._names)
         for cell in self._cells:
-            if cell.kind in _SIGNALS:
+            if cell.kind in SIGNALS:
                 self._name_signal(cell)
         self._constants = {
             cell.outputs["$o"]: _constant(cell) for cell in self._cells if cell.kind in _CONSTANTS
@@ -108,7 +108,7 @@ class Translator:
         """A signal shares its name with the gate or register that drives it, unless that has one already."""
         source, output = cell.inputs["$i"], cell.outputs["$o"]
         self._names[output] = self._fresh(cell.name)
-        if source and source not in self._names and self._drivers[source].kind not in (*_ABSORBED, *_SIGNALS):
+        if source and source not in self._names and self._drivers[source].kind not in (*_ABSORBED, *SIGNALS):
             self._names[source] = self._names[output]
             self._declared.add(output)
 
@@ -123,7 +123,7 @@ class Translator:
                 offset += part.width
 
     def _fresh(self, path: str) -> str:
-        name = re.sub(r"\W+", "_", re.sub(r"^%\d+\.", "", path)).strip("_")
+        name = wire_name(path)
         while name.lower() in self._taken:
             name += "_"
         self._taken.add(name.lower())
@@ -298,7 +298,7 @@ class Translator:
 
     def _tree(self, selector: Net, values: list[str]) -> str:
         """The value that the selector numbers."""
-        for bit in range(selector.width):
+        for bit in range(len(values).bit_length() - 1):
             test = self._bits(selector, bit, 1)
             values = [
                 low if low == high else f"({test} ? {high} : {low})"
@@ -314,6 +314,9 @@ class Translator:
         if cell.kind != "$memidx" or (selector := cell.inputs["$i"]) is None:
             raise _unknown(user)
         step, last = map(int, cell.parameters)
+        # For a slice, GHDL allows every value of the index's type.
+        last = min(last, (self._parts(user)[0].width - 1) // step)
+        width = min(selector.width, last.bit_length() or 1)
         # GHDL cuts an index to the bits that the array needs, and takes its distance from the right bound.
         # The cells that do so are placed at the bracket, and so before any of the user's own.
         right, direction, difference = 0, 1, self._drivers[selector]
@@ -328,11 +331,9 @@ class Translator:
         if 0 <= low <= right < 1 << 31:
             conditions += [f"{self._bits(whole)} >= {low}"] * (low > 0)
             conditions += [f"{self._bits(whole)} <= {low + last}"] * (low + last + 1 < 1 << whole.width)
-        distances = [
-            direction * (value - right) % (1 << selector.width) for value in range(1 << selector.width)
-        ]
+        distances = [direction * (value - right) % (1 << width) for value in range(1 << width)]
         offsets = {value: step * each for value, each in enumerate(distances) if each <= last}
-        return [_Index(selector, offsets, conditions)]
+        return [_Index(selector, width, offsets, conditions)]
 
     def _extraction(self, cell: GhdlCell, width: int) -> str:
         vector, indices = self._parts(cell)[0], self._indices(cell.inputs["$i"], cell)
@@ -342,10 +343,9 @@ class Translator:
                 return f"{width}'bx"
             if not rest:
                 return self._bits(vector, offset, width)
-            selector, offsets, _ = rest[0]
+            selector, bits, offsets, _ = rest[0]
             values = [
-                chosen(rest[1:], offset + offsets.get(value, vector.width))
-                for value in range(1 << selector.width)
+                chosen(rest[1:], offset + offsets.get(value, vector.width)) for value in range(1 << bits)
             ]
             return self._tree(selector, values)
 
@@ -359,10 +359,10 @@ class Translator:
         for choice in product(*(index.offsets.items() for index in indices)):
             start = int(cell.parameters[0]) + sum(offset for _, offset in choice)
             if start + value.width <= vector.width:
-                label = [f"{index.selector.width}'d{number}" for index, (number, _) in zip(indices, choice)]
+                label = [f"{index.width}'d{number}" for index, (number, _) in zip(indices, choice)]
                 part = f"[{start} +: {value.width}]" * (vector.width > 1)
                 items.append(f"{self._joined(label)}: {target}{part} = {self._bits(value)};")
-        selector = self._joined([self._bits(index.selector) for index in indices])
+        selector = self._joined([self._bits(index.selector, 0, index.width) for index in indices])
         checks = "".join(f"if (!({each})) {target} = 'x; " for index in indices for each in index.conditions)
         guard = "".join(f"if ({self._bits(net)}) " for net in enable)
         return (

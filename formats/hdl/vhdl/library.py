@@ -7,16 +7,17 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from gatewright.formats.hdl.project import Project, choose_top, source_text
-from gatewright.formats.hdl.vhdl import bench, faults, refusals
 from gatewright.formats.hdl.vhdl.cells import Translator
 from gatewright.formats.hdl.vhdl.modules import Module, Port, plain_ports
-from gatewright.formats.hdl.vhdl.netlist import GhdlCell, Place, read_dump, without_spent_edges
-from gatewright.formats.hdl.vhdl.sensitivity import require_full_sensitivity
+from gatewright.formats.hdl.vhdl.netlist import GhdlCell, read_dump, without_dead_logic, without_spent_edges
+from gatewright.formats.hdl.vhdl.ports import declared_ports
+from gatewright.formats.hdl.vhdl.simulation.hierarchy import Elaboration
 from gatewright.formats.hdl.vhdl.timing import Timing
-from gatewright.formats.hdl.vhdl.tree import Entity, Tree, is_vector
+from gatewright.formats.hdl.vhdl.tree import USER_FILE, Node, Tree
 from gatewright.formats.hdl.vhdl.workarounds import (
     BIT_PACKAGE,
     with_declared_bounds,
+    with_labelled_processes,
     with_marked_latches,
     with_one_library,
     with_operators,
@@ -29,16 +30,13 @@ from gatewright.runtime.files import located
 from gatewright.runtime.ghdl import run_ghdl
 
 _STANDARDS = ("93c", "08")
-#: Memories and variable indices stay whole, because GHDL's own lowering loses what is out of range.
-_SYNTHESIS = ("--out=dump", "--no-formal", "-dm", "-de")
-_NO_CLEAN_UP = "-dc"
-#: The simulator then lists each scalar signal by its name, and by its numbers of ports and drivers.
-_SIGNAL_LISTS = ("--disp-signals-map", "--disp-signals-table")
-_SOURCES = re.compile(r"^\d+: (\w+) .* #prt: (\d+) #drv: (\d+)", re.MULTILINE)
-#: From a library, GHDL takes an entity's last architecture, as VHDL demands. From files, it takes the first.
-_ANALYSED = "--workdir=analysed"
+#: Memories and variable indices stay whole, because GHDL's own lowering loses what is out of range. Nothing
+#: is cleaned up.
+_SYNTHESIS = ("--out=dump", "--no-formal", "-dm", "-de", "-dc")
+#: The folder of the copies that are rewritten for synthesis. They are analysed into a library there, from
+#: which GHDL takes an entity's last architecture, as VHDL demands. From files, it takes the first.
+_REWRITTEN = "rewritten"
 _COMMENT = re.compile(r"""('.'|"[^"\n]*")|--[^\n]*|/\*.*?\*/""", re.DOTALL)
-_OWN_LIBRARY = re.compile(r"(\barchitecture\s+\w+\s+of\s+)work(\s*)\.", re.IGNORECASE)
 _UNIT = re.compile(r"\b(?:(entity|package)\s+(\w+)|architecture\s+\w+\s+of\s+(\w+))\s+is\b")
 _CONFIGURATION = re.compile(
     r"\bconfiguration\s+(\w+)\s+of\s+(?:work\s*\.\s*)?(\w+)\s+is\b(.*?)\bend\b(?!\s+for\b)", re.S
@@ -53,10 +51,6 @@ _PRAGMA = re.compile(
 )
 #: Only some tools obey a pragma that opens with any other word.
 _OTHER_PRAGMA = re.compile(r"--\s*\w+\s+(?:translate|synthesis)_(?:off|on)\W*$", re.I)
-_BOUNDS = "constant \\{0} l\\ : integer := {0}'left; constant \\{0} r\\ : integer := {0}'right;\n"
-_BOUNDS_REPORT = r"""assert false
-    report "bounds {0} " & integer'image(\{0} l\) & " " & integer'image(\{0} r\) severity note;
-"""
 
 
 class WorkLibrary:
@@ -66,16 +60,14 @@ class WorkLibrary:
         self._project, self._folder, self._budget = project, folder, budget
         self._paths: dict[str, Path] = {}
         self._code: dict[Path, str] = {}
-        #: Each file without its comments, and with none of the rewriting that synthesis needs.
-        self._plain: dict[Path, str] = {}
         #: The file of each entity and package.
         self._homes: dict[str, Path] = {}
         self._architectures: dict[str, set[Path]] = {}
         self._latches: set[tuple[Path, int]] = set()
         self.entities: list[str] = []
         self.notes: list[str] = []
-        (folder / "analysed").mkdir()
-        (folder / "operators.vhd").write_text(BIT_PACKAGE, encoding="utf-8")
+        (folder / _REWRITTEN).mkdir()
+        (folder / _REWRITTEN / "operators.vhd").write_text(BIT_PACKAGE, encoding="utf-8")
         for path in [project.main] * main_is_vhdl + project.vhdl_sources:
             self._add(path)
 
@@ -86,7 +78,7 @@ class WorkLibrary:
                 text = _as_synthesised(text)
         # Without the comments, GHDL's synthesis does not obey translate_off, and nor does a simulator.
         code = _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
-        code = _OWN_LIBRARY.sub(r"\1\2", with_one_library(code))
+        code = with_labelled_processes(with_one_library(code))
         units = _UNIT.findall(re.sub(r'"[^"\n]*"', "", code.lower()))
         if any(kind == "entity" and self._homes.get(name) == self._project.main for kind, name, _ in units):
             self.notes.append(f"a design without {path}, which defines its entities again")
@@ -99,11 +91,12 @@ class WorkLibrary:
             else:
                 self._homes[name] = path
                 self.entities += [name] * (kind == "entity")
-        self._plain[path], self._code[path] = code, code.lower()
-        self._paths[copy := f"source{len(self._paths)}.vhd"] = path
+        self._code[path] = code.lower()
+        self._paths[copy := f"{USER_FILE}{len(self._paths)}.vhd"] = path
         kept, lines = with_marked_latches(with_declared_bounds(with_operators(with_plain_integers(code))))
         self._latches |= {(path, line) for line in lines}
-        (self._folder / copy).write_text(kept, encoding="utf-8")
+        (self._folder / copy).write_text(code, encoding="utf-8")
+        (self._folder / _REWRITTEN / copy).write_text(kept, encoding="utf-8")
 
     def top(self) -> str:
         own = [name for name in self.entities if self._homes[name] == self._project.main]
@@ -127,18 +120,18 @@ class WorkLibrary:
                         f"{cause}; instantiate it in a top entity", path, line_of(code, found.start())
                     )
 
-    def analyse(self, names: Collection[str]) -> dict[str, Entity]:
+    def analyse(self, names: Collection[str]) -> dict[str, Node]:
         """Analyse these entities and all that they use, by the first standard that takes them."""
-        errors = []
-        self._needed = self._files_for(names)
+        errors, needed = [], self._files_for(names)
         for self._standard in _STANDARDS:
             try:
-                self._tree = Tree(self._run("--file-to-xml", self._needed))
-                self._run("-a", [_ANALYSED, *self._needed])
+                with self._original_files():
+                    self._tree = Tree(self._standard, needed, self._folder, self._budget)
             except InputError as error:
                 errors.append(error)
             else:
-                return {entity.name: entity for entity in self._tree.entities()}
+                self._run("-a", ["operators.vhd", *needed])
+                return self._tree.entities
         raise max(reversed(errors), key=lambda error: error.line or 0)
 
     def _files_for(self, names: Collection[str]) -> list[str]:
@@ -159,7 +152,7 @@ class WorkLibrary:
                 named = set(re.findall(r"\w+", self._code[path])) & self._homes.keys() - found
                 waiting += sorted(named)
                 found |= named
-        return ["operators.vhd", *self._in_order(files)]
+        return self._in_order(files)
 
     def _in_order(self, files: Collection[Path]) -> list[str]:
         """The copies of these files, each after those that have to be analysed before it."""
@@ -177,147 +170,41 @@ class WorkLibrary:
             raise InputError("needs another file that in turn needs this one", error.args[1][0]) from None
 
     def synthesise(
-        self,
-        entity: Entity,
-        generics: Mapping[str, str],
-        name: str,
-        spellings: Mapping[str, str] | None = None,
-    ) -> Module:
-        """An analysed entity as a Verilog module.
+        self, entity: Node, generics: Mapping[str, str], name: str, spellings: Mapping[str, str] | None = None
+    ) -> tuple[Module, Elaboration]:
+        """An analysed entity as a Verilog module, and its simulated reading.
 
         For one that Verilog instantiates, ``spellings`` has the letter case of its ports, which get lags.
         """
-        with self._original_files():
-            refusals.refuse_encoded_ports(self._tree, entity)
-            refusals.refuse_order_of_processes(self._tree)
-        modules = self._netlist(entity, generics, self._project.keep_unused)
-        slices = {(self._paths.get(copy), *position) for copy, *position in self._tree.slices()}
-        for cells in modules.values():
-            for cell in cells:
-                if cell.kind[0] != "$" and not modules[cell.kind]:
-                    raise cell.error(f"component {cell.kind[1:]} has no entity; give its file with --source")
-                if cell.kind == "$memidx" and cell.place in slices:
-                    raise cell.error(
-                        "GHDL can misread a slice whose bounds vary; use an array, a case or a shift"
-                    )
-        # GHDL names a module after its entity, and appends the values of the generics.
-        for known in self.entities:
-            if any(f"{module.lower()}_".startswith(f"\\{known}_") for module in modules):
-                with self._original_files():
-                    require_full_sensitivity(self._tree, known)
+        simulated = Elaboration(self._tree, entity, generics, self._paths, self._budget)
+        modules = self._netlist(entity, generics)
+        (timing := Timing(simulated.signals)).refuse_races()
         (_, top), *rest = modules.items()
         parts = [
             self._module(f"{name}.{module[1:]}", cells, plain_ports(cells), name) for module, cells in rest
         ]
-        ports = {
-            pin: port._replace(name=(spellings or {}).get(pin.lower(), pin))
-            for pin, port in self._declared_ports(entity, top, _settings(generics)).items()
-        }
+        ports = declared_ports(simulated, plain_ports(top))
         if spellings is not None:
-            (timing := self.timing(entity, generics)).refuse_races()
-            lags = timing.port_lags()
-            ports = {pin: port._replace(lag=lags[pin]) for pin, port in ports.items()}
+            lags = timing.port_lags(simulated.signals.draft.signals[pin.lower()] for pin in ports)
+            ports = {
+                pin: port._replace(name=spellings.get(pin.lower(), pin), lag=lag)
+                for (pin, port), lag in zip(ports.items(), lags)
+            }
         module = self._module(name, top, ports, name)
-        return module._replace(parts="".join(part.text() for part in parts))
+        return module._replace(parts="".join(part.text() for part in parts)), simulated
 
-    def timing(self, entity: Entity, generics: Mapping[str, str]) -> Timing:
-        """When the clock and the data reach each register of an analysed entity."""
-        signals = {
-            Place(self._paths[copy], line, column): delays
-            for (copy, line, column), delays in self._tree.signals().items()
-            if copy in self._paths
-        }
-        return Timing(self._netlist(entity, generics, keep_unused=True), signals, self._latches)
-
-    def _netlist(
-        self, entity: Entity, generics: Mapping[str, str], keep_unused: bool
-    ) -> dict[str, list[GhdlCell]]:
-        flags = [_ANALYSED, *_SYNTHESIS, *[_NO_CLEAN_UP] * keep_unused, *_settings(generics)]
-        modules = read_dump(self._run("--synth", [*flags, entity.name]), self._paths)
-        return (
-            {name: without_spent_edges(cells) for name, cells in modules.items()} if keep_unused else modules
-        )
-
-    def literals(self) -> set[str]:
-        return self._tree.literals()
-
-    def refuse_known_faults(self) -> None:
-        """Refuse analysed code that GHDL may synthesise wrongly. Only a run on all inputs can clear it."""
-        with self._original_files():
-            faults.refuse_known_faults(self._tree)
-
-    def simulate(
-        self,
-        entity: Entity,
-        generics: Mapping[str, str],
-        ports: Sequence[Port],
-        stimuli: Sequence[str],
-        is_exhaustive: bool,
-    ) -> list[str]:
-        """Run an analysed entity on a line of input bits for each step, and give the bits of its ports.
-
-        Synthesis overlooks some second drivers. Only a run on all inputs shows that they do no harm.
-        """
-        (folder := self._folder / "simulation").mkdir(exist_ok=True)
-        widths = {port.name.lower(): len(port.bit_names()) for port in ports}
-        inputs = [port.name.lower() for port in ports if port.direction == "input"]
-        copies = [copy for copy in self._needed if copy in self._paths]
-        for copy in copies:
-            code = self._plain[self._paths[copy]]
-            if self._paths[copy] in self._architectures[entity.name]:
-                code = bench.with_bench(code, self._plain[self._homes[entity.name]], entity, widths, inputs)
-            (folder / copy).write_text(code, encoding="utf-8")
-        (folder / bench.STIMULI).write_text("".join(f"{line}\n" for line in stimuli), encoding="utf-8")
-        try:
-            run_ghdl("-a", self._standard, copies, folder, self._budget)
-        except InputError:
-            raise bench.NoBenchError from None
-        options = _settings(generics)
-        options += ["--ieee-asserts=disable", "--assert-level=none", f"--stop-time={len(stimuli) + 1}ms"]
-        with self._original_files():
-            arguments = [entity.name, bench.ARCHITECTURE, *options, *_SIGNAL_LISTS * (not is_exhaustive)]
-            printed = run_ghdl("--elab-run", self._standard, arguments, folder, self._budget)
-        _refuse_second_drivers(printed)
-        rows = re.findall(f"^{bench.MARK}([01x]*)", printed, re.MULTILINE)
-        if len(rows) != len(stimuli) or len(rows[0]) != sum(widths.values()):
-            raise bench.NoBenchError
-        return rows
+    def _netlist(self, entity: Node, generics: Mapping[str, str]) -> dict[str, list[GhdlCell]]:
+        settings = [f"-g{generic}={value}" for generic, value in generics.items()]
+        dump = self._run("--synth", [*_SYNTHESIS, *settings, entity.identifier])
+        trimmed = without_spent_edges if self._project.keep_unused else without_dead_logic
+        return {name: cells and trimmed(cells) for name, cells in read_dump(dump, self._paths).items()}
 
     def _module(self, name: str, cells: Sequence[GhdlCell], ports: Mapping[str, Port], top: str) -> Module:
         return Module(name, list(ports.values()), Translator(cells, ports, f"{top}.", self._latches).body())
 
-    def _declared_ports(
-        self, entity: Entity, cells: Sequence[GhdlCell], options: list[str]
-    ) -> dict[str, Port]:
-        """The netlist has only the ports' widths, so a second architecture reports bounds."""
-        plain = {pin.lower(): port for pin, port in plain_ports(cells).items()}
-        vectors = [name for name in plain if is_vector(entity.ports[name])]
-        if vectors:
-            constants, reports = (
-                "".join(form.format(name) for name in vectors) for form in (_BOUNDS, _BOUNDS_REPORT)
-            )
-            probe = f"architecture gatewright_bounds of {entity.name} is {constants} begin {reports} end;"
-            (self._folder / "bounds.vhd").write_text(probe, encoding="utf-8")
-            arguments = [
-                "--out=none",
-                *options,
-                *self._needed,
-                "bounds.vhd",
-                "-e",
-                entity.name,
-                "gatewright_bounds",
-            ]
-            found = re.findall(r"bounds ([\w.]+) (-?\d+) (-?\d+)", self._run("--synth", arguments))
-            bounds = {name: (int(left), int(right)) for name, left, right in found}
-            for name in vectors:
-                if name not in bounds or abs(bounds[name][0] - bounds[name][1]) != plain[name].left:
-                    raise cells[0].error(f"GHDL does not give the bounds of port {name}")
-                plain[name] = Port(plain[name].name, plain[name].direction, *bounds[name], is_vector=True)
-        return {plain[name].name: plain[name] for name in entity.ports if name in plain}
-
     def _run(self, command: str, arguments: Sequence[str]) -> str:
         with self._original_files():
-            return run_ghdl(command, self._standard, arguments, self._folder, self._budget)
+            return run_ghdl(command, self._standard, arguments, self._folder / _REWRITTEN, self._budget)
 
     @contextmanager
     def _original_files(self) -> Iterator[None]:
@@ -345,17 +232,3 @@ def _as_synthesised(text: str) -> str:
     if is_off:
         raise InputError("this translate_off has no translate_on", line=line_of(text, start))
     return "".join(parts) + text[start:]
-
-
-def _settings(generics: Mapping[str, str]) -> list[str]:
-    return [f"-g{generic}={value}" for generic, value in generics.items()]
-
-
-def _refuse_second_drivers(printed: str) -> None:
-    for address, ports, drivers in _SOURCES.findall(printed):
-        if int(ports) + int(drivers) > 1:
-            names = re.findall(rf"^.*\.([^.\n]+): {address} ", printed, re.MULTILINE)
-            name = next((each for each in names if each[0] != "\\"), address)
-            raise InputError(
-                f"{name} has two drivers; a process drives all of a signal that it indexes in a loop"
-            )

@@ -14,7 +14,7 @@ from pyslang import ast
 from gatewright.formats.hdl.project import Project
 from gatewright.formats.hdl.vhdl.library import WorkLibrary
 from gatewright.formats.hdl.vhdl.modules import Module, module_text
-from gatewright.formats.hdl.vhdl.tree import Entity
+from gatewright.formats.hdl.vhdl.tree import Node
 from gatewright.runtime.budget import Budget
 from gatewright.runtime.errors import InputError
 
@@ -40,7 +40,7 @@ def entity_modules(
         entities = {name: analysed[name.lower()] for name in names}
         spellings = {name: {word.lower(): word for word in sorted(missing[name])} for name in names}
         parameters = {
-            name: [spellings[name].get(each, each) for each in entities[name].generics] for name in names
+            name: [spellings[name].get(each, each) for each in _kinds(entities[name])] for name in names
         }
         stubs = "".join(module_text(name, [], _declarations(parameters[name])) for name in names)
         uses, text = _uses(elaborate(stubs), names), ""
@@ -48,12 +48,12 @@ def entity_modules(
             variants = {
                 values: library.synthesise(
                     entity, dict(_generics(entity, values)), f"{name}.{number}", spellings[name]
-                )
+                )[0]
                 for number, values in enumerate(uses[name])
             }
             text += _selector(name, parameters[name], variants)
         return text, [
-            (entity.name, dict(_generics(entity, values)))
+            (entity.identifier, dict(_generics(entity, values)))
             for name, entity in entities.items()
             for values in uses[name]
         ]
@@ -89,8 +89,14 @@ def _number(parameter: Any, instance: Any) -> int:
     return int(parameter.value.value)
 
 
-def _generics(entity: Entity, values: Sequence[int]) -> Iterator[tuple[str, str]]:
-    for (name, kind), value in zip(entity.generics.items(), values, strict=True):
+def _kinds(entity: Node) -> dict[str, str]:
+    """The name of the base type of each generic."""
+    generics = entity.generic_chain or ()
+    return {each.identifier: each.type.base_type.type_declarator.identifier for each in generics}
+
+
+def _generics(entity: Node, values: Sequence[int]) -> Iterator[tuple[str, str]]:
+    for (name, kind), value in zip(_kinds(entity).items(), values, strict=True):
         if value == _UNSET:
             continue
         if kind == "integer":
@@ -98,7 +104,9 @@ def _generics(entity: Entity, values: Sequence[int]) -> Iterator[tuple[str, str]
         elif kind in _LITERALS and value in (0, 1):
             yield name, _LITERALS[kind][value]
         else:
-            raise InputError(f"Verilog cannot give the value {value} to the generic {name} of {entity.name}")
+            raise InputError(
+                f"Verilog cannot give the value {value} to the generic {name} of {entity.identifier}"
+            )
 
 
 def _selector(name: str, parameters: Sequence[str], variants: Mapping[tuple[int, ...], Module]) -> str:

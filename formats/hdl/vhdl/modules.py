@@ -1,5 +1,6 @@
 """The Verilog modules that stand for VHDL entities. Every name is escaped, since it may be a keyword."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -50,6 +51,11 @@ class Module(NamedTuple):
 def module_text(name: str, ports: Sequence[Port], lines: Sequence[str]) -> str:
     header = ", ".join(f"\\{port.name} " for port in ports)
     return "\n".join([f"module \\{name} ({header});", *lines, "endmodule\n"])
+
+
+def wire_name(path: str) -> str:
+    """The name of an object with this path through blocks, generate statements and a process."""
+    return re.sub(r"\W+", "_", path).strip("_")
 
 
 def origin_comment(place: Place) -> str:

@@ -11,6 +11,7 @@ from gatewright.runtime.errors import InputError
 
 EDGES = ("$posedge", "$negedge")
 REGISTERS = ("$dff", "$idff", "$adff", "$iadff")
+SIGNALS = ("$signal", "$isignal")
 _NET = r"(\S+)\{n(\d+)w(\d+)\}"
 _LINE = re.compile(
     r"  module \{m\d+\} (?P<module>\S+)"
@@ -120,6 +121,24 @@ def without_spent_edges(cells: list[GhdlCell]) -> list[GhdlCell]:
     edges = [net for cell in cells if cell.kind in EDGES for net in cell.outputs.values()]
     spent = reachable(edges, lambda net: [each for each in readers.get(net, ()) if each not in live]) - live
     return [cell for cell in cells if spent.isdisjoint(cell.outputs.values())]
+
+
+def without_dead_logic(cells: list[GhdlCell]) -> list[GhdlCell]:
+    """The cells behind the outputs. GHDL's own clean-up would also drop the unread name of a register."""
+    drivers = {net: cell for cell in cells for net in cell.outputs.values()}
+    live = reachable(cells[:1], lambda cell: [drivers[net] for net in cell.inputs.values() if net])
+    names = [cell for cell in cells if cell.kind in SIGNALS and _is_live_state(cell, drivers, live)]
+    live = reachable([*live, *names], lambda cell: [drivers[net] for net in cell.inputs.values() if net])
+    return [cell for cell in cells if cell in live]
+
+
+def _is_live_state(cell: GhdlCell, drivers: Mapping[Net, GhdlCell], live: Collection[GhdlCell]) -> bool:
+    return any(
+        source in live
+        if source.kind in REGISTERS
+        else source.kind.startswith("$concat") and _is_live_state(source, drivers, live)
+        for source in (drivers[net] for net in cell.inputs.values() if net)
+    )
 
 
 def _pin(name: str, cell: GhdlCell) -> str:

@@ -1,206 +1,110 @@
-"""GHDL's syntax tree, which shows what its netlist loses: interfaces, delays and calls."""
+"""GHDL's syntax tree, in which names and overloads are resolved. GHDL's vhdl-nodes.ads lists the fields."""
 
+import re
 from collections.abc import Iterator
-from itertools import zip_longest
-from typing import NamedTuple
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 from xml.etree.ElementTree import Element, fromstring
 
-from gatewright.runtime.errors import InputError
+from gatewright.runtime.budget import Budget
+from gatewright.runtime.ghdl import run_ghdl
 
-_CONTROL_CHARACTERS = dict.fromkeys(range(32), " ")
-_SIGNALS = ("signal_declaration", "interface_signal_declaration", "guard_signal_declaration")
-_PARTS = ("indexed_name", "slice_name", "selected_element")
-#: A signal, and then the parts that are selected from it, one within the other.
-SignalPart = tuple[object, ...]
+#: The copies of the user's files have names that start with this.
+USER_FILE = "source"
 
-
-class Scalar(NamedTuple):
-    type_name: str
-    #: The number of values of an enumeration. An integer has none.
-    literals: int
-    #: The least and the greatest value of an integer, unless they depend on generics.
-    bounds: tuple[int, ...] = ()
-    #: The name of its subtype, if that has one.
-    subtype_name: str = ""
+#: In some strings GHDL prints each element's position as a raw byte, which XML does not allow. Such a byte
+#: is moved to this block of characters.
+RAW_POSITIONS = 0xE000
+_CONTROL_CHARACTERS = {code: RAW_POSITIONS + code for code in range(32)}
+#: The subprograms of each standard package that has been needed, by their line and column.
+_PACKAGES: dict[tuple[str, tuple[str, ...]], dict[tuple[str, str], "Node"]] = {}
 
 
-class ArrayShape(NamedTuple):
-    dimensions: int
-    element: "Shape"
+class Node:
+    """Each field is an attribute: a text, a node, a list of nodes, or None if it is not set."""
 
+    def __init__(self, element: Element, tree: "Tree") -> None:
+        self._element, self._tree = element, tree
+        self.kind = element.get("kind", "")
 
-class RecordShape(NamedTuple):
-    fields: "list[tuple[str, Shape]]"
+    def __getattr__(self, field: str) -> Any:
+        child = self._element.find(field)
+        value = self._element.get(field) if child is None else self._tree.content(child)
+        setattr(self, field, value)
+        return value
 
+    @cached_property
+    def is_standard(self) -> bool:
+        return not (self.file or "").startswith(USER_FILE)
 
-#: What a type is made of. Its bounds can depend on generics, so the tree does not have them.
-Shape = Scalar | ArrayShape | RecordShape
+    @cached_property
+    def base_type(self) -> "Node":
+        return self if self.parent_type is None else self.parent_type.base_type
 
-
-def is_vector(shape: Shape) -> bool:
-    """Whether it is an array of bits."""
-    match shape:
-        case ArrayShape(1, Scalar("bit" | "std_ulogic" | "boolean")):
-            return True
-    return False
-
-
-class Entity(NamedTuple):
-    name: str
-    #: The name of the base type of each generic, in the order of their declarations.
-    generics: dict[str, str]
-    #: The type of each port, in the order of their declarations. Each field of a record is a port.
-    ports: dict[str, Shape]
+    def parts(self) -> Iterator["Node"]:
+        """The node, and all that is written within it."""
+        return (self._tree.content(each) for each in self._element.iter() if "kind" in each.attrib)
 
 
 class Tree:
-    """The output of ``ghdl --file-to-xml``, in which ``ref`` points to the node with that ``id``."""
+    """The output of ``ghdl --file-to-xml`` for some files."""
 
-    def __init__(self, text: str) -> None:
-        # GHDL prints the elements of some strings as raw bytes, which XML does not allow.
-        root = fromstring(text[text.index("<?xml") :].translate(_CONTROL_CHARACTERS))
-        self.nodes = {node.attrib["id"]: node for node in root.iter() if "id" in node.attrib}
-        work = [library for library in root if library.get("identifier") == "work"]
-        self.units = [unit for library in work for unit in library.iter("library_unit")]
-
-    def entities(self) -> Iterator[Entity]:
-        for unit in self.units:
-            if unit.get("kind") == "entity_declaration":
-                generics = {name_of(each): self.type_name(each) for each in unit.findall("generic_chain/el")}
-                ports: dict[str, Shape] = {}
-                for port in unit.findall("port_chain/el"):
-                    if isinstance(shape := self.shape(port), RecordShape):
-                        ports |= {f"{name_of(port)}.{field}": part for field, part in shape.fields}
-                    else:
-                        ports[name_of(port)] = shape
-                if len({name.replace("\\", "").lower() for name in ports}) < len(ports):
-                    raise InputError(
-                        f"two ports of {name_of(unit)} differ only as extended identifiers; rename one"
-                    )
-                yield Entity(name_of(unit), generics, ports)
-
-    def slices(self) -> Iterator[tuple[str, int, int]]:
-        """The file, line and column of each slice."""
-        for unit in self.units:
-            yield from map(place_of, unit.iterfind(".//*[@kind='slice_name']"))
-
-    def literals(self) -> set[str]:
-        """The digits of each string of bits and each integer in the sources, the least significant first."""
-        nodes = [node for unit in self.units for node in unit.iter()]
-        strings = {node.get("content", "") for node in nodes if node.tag == "string8_id"}
-        numbers = {int(node.attrib["value"]) for node in nodes if node.get("kind") == "integer_literal"}
-        digits = {text for text in strings if not text.strip("01")} | {f"{abs(n):b}" for n in numbers}
-        return {text[::-1] for text in digits}
-
-    def signals(self) -> dict[tuple[str, int, int], set[bool | None]]:
-        """The place of each signal's declaration, and whether its assignments have a delay, if known."""
-        delays: dict[object, set[bool | None]] = {}
-        nodes = [node for unit in self.units for node in unit.iter()]
-        for node in nodes:
-            for path in filter(None, map(self.path, self.child(node, "target").iter())):
-                waveforms = node.iterfind(".//*[@kind='waveform_element']")
-                delays.setdefault(path[0], set()).update(
-                    self._is_positive(self.child(each, "time")) for each in waveforms
-                )
-        # A procedure's parameter stands for any signal that is passed to it.
-        formals = [node for node in nodes if node.get("kind") == "interface_signal_declaration"]
-        passed = {
-            delay
-            for node in formals
-            if not self.child(node, "parent").get("kind", "").startswith("entity")
-            for delay in delays.get(node.attrib["id"], ())
+    def __init__(self, standard: str, files: list[str], folder: Path, budget: Budget) -> None:
+        self._standard, self._budget = standard, budget
+        text = run_ghdl("--file-to-xml", standard, files, folder, budget)
+        text = re.sub('content="[^"]*"', lambda found: found[0].translate(_CONTROL_CHARACTERS), text)
+        self._root = fromstring(text[text.index("<?xml") :])
+        self._elements = {
+            (label, each.attrib[label]): each
+            for each in self._root.iter()
+            for label in ("id", "flist-id", "list-id")
+            if label in each.attrib
         }
-        for call in (node for node in nodes if node.get("kind") == "procedure_call"):
-            for actual in self.written_actuals(call, "out", "inout"):
-                for path in filter(None, map(self.path, actual.iter())):
-                    delays.setdefault(path[0], set()).update(passed)
-        return {
-            place_of(node): delays.get(node.attrib["id"], set())
-            for node in nodes
-            if node.get("kind") in _SIGNALS
+        self._nodes: dict[str | None, Node] = {}
+        self.units: list[Node] = [
+            self.content(unit) for unit in self._root.iterfind("*[@identifier='work']//library_unit")
+        ]
+        self.entities = {unit.identifier: unit for unit in self.units if unit.kind == "entity_declaration"}
+
+    def content(self, element: Element) -> Any:
+        for label in "ref", "flist-ref", "list-ref":
+            if label in element.attrib:
+                target = self._elements.get((label[:-3] + "id", element.attrib[label]))
+                # GHDL leaves out a few nodes that it refers to.
+                return self.content(Element("", kind="subtype") if target is None else target)
+        if "kind" not in element.attrib:
+            return element.attrib.get("content", [*map(self.content, element)])
+        # A node can be printed more than once.
+        if (number := element.get("id")) not in self._nodes:
+            self._nodes[number] = Node(element, self)
+        return self._nodes[number]
+
+    def find(self, kind: str) -> Iterator[Node]:
+        """The nodes of one kind in the user's files."""
+        return map(self.content, self._root.iterfind(f"*[@identifier='work']//*[@kind='{kind}']"))
+
+    def body(self, subprogram: Node) -> Node | None:
+        """The body of a subprogram. That of a standard package is analysed from GHDL's own sources."""
+        if subprogram.subprogram_body is None and subprogram.is_standard:
+            found = self._package(subprogram.parent.identifier).get((subprogram.line, subprogram.col))
+            subprogram = found or subprogram
+        body: Node | None = subprogram.subprogram_body
+        return body
+
+    def _package(self, name: str) -> dict[tuple[str, str], Node]:
+        homes = {
+            file.attrib["design_file_directory"] + file.attrib["design_file_filename"]: unit.attrib["kind"]
+            for file in self._root.iterfind("*[@identifier='ieee']//*[@kind='design_file']")
+            for unit in file.iterfind(f"*/*/library_unit[@identifier='{name}']")
         }
-
-    def _is_positive(self, time: Element) -> bool | None:
-        named = self.child(time, "named_entity")
-        if named.get("kind") == "constant_declaration" and named.find("default_value") is not None:
-            return self._is_positive(self.child(named, "default_value"))
-        value = time.get("value", time.get("fp_value")) if time.tag else "0"
-        return None if value is None else float(value) > 0
-
-    def resolved(self, node: Element) -> Element:
-        return self.nodes.get(node.get("ref", ""), node)
-
-    def child(self, node: Element, *tags: str) -> Element:
-        """The node at the end of these fields, or an empty one."""
-        for tag in tags:
-            found = node.find(tag)
-            node = Element("") if found is None else self.resolved(found)
-        return node
-
-    def _base(self, kind: Element) -> Element:
-        while kind.find("parent_type") is not None:
-            kind = self.child(kind, "parent_type")
-        return kind
-
-    def type_name(self, node: Element, field: str = "type") -> str:
-        return name_of(self.child(self._base(self.child(node, field)), "type_declarator"))
-
-    def shape(self, node: Element, field: str = "type") -> Shape:
-        kind = self._base(self.child(node, field))
-        if kind.find("element_subtype") is not None:
-            indices = (self.child(kind, f"index_{tag}_list") for tag in ("subtype_definition", "constraint"))
-            return ArrayShape(max(1, *map(len, indices)), self.shape(kind, "element_subtype"))
-        if fields := list(map(self.resolved, self.child(kind, "elements_declaration_list"))):
-            return RecordShape([(name_of(each), self.shape(each)) for each in fields])
-        limits = [self.child(node, field, "range_constraint", f"{side}_limit") for side in ("left", "right")]
-        values = sorted(int(each.attrib["value"]) for each in limits if each.get("kind") == "integer_literal")
-        literals = len(self.child(kind, "enumeration_literal_list"))
-        subtype = name_of(self.child(node, field, "type_declarator"))
-        return Scalar(self.type_name(node, field), literals, tuple(values) * (len(values) == 2), subtype)
-
-    def path(self, node: Element) -> SignalPart:
-        """The part of a signal that a node names, or nothing."""
-        kind = node.get("kind")
-        if kind in _SIGNALS:
-            return (node.attrib["id"],)
-        if kind in ("simple_name", "selected_name", "reference_name"):
-            return self.path(self.child(node, "named_entity"))
-        if kind == "object_alias_declaration" and (whole := self.path(self.child(node, "name"))):
-            return (*whole, node.attrib["id"])
-        if kind in _PARTS and (whole := self.path(self.child(node, "prefix"))):
-            choice = [each for tag in ("index_list", "suffix") for each in self.child(node, tag).iter()]
-            return (
-                *whole,
-                (name_of(node), *((each.get("kind"), each.get("value"), name_of(each)) for each in choice)),
-            )
-        return ()
-
-    def arguments(self, node: Element) -> Iterator[tuple[Element, Element]]:
-        """Each formal of a call, an operator or an instance, with its actual."""
-        unit = self.child(node, "instantiated_unit")
-        unit = self.child(
-            unit if unit.find("entity_name") is None else self.child(unit, "entity_name"), "named_entity"
-        )
-        parameters = self.child(node, "implementation", "interface_declaration_chain")
-        operands = [each for each in node if each.tag in ("operand", "left", "right")]
-        yield from zip(parameters, map(self.resolved, operands))
-        for chain, formals in (
-            ("parameter_association_chain", parameters),
-            ("generic_map_aspect_chain", self.child(unit, "generic_chain")),
-            ("port_map_aspect_chain", self.child(unit, "port_chain")),
-        ):
-            for association, formal in zip_longest(self.child(node, chain), formals, fillvalue=Element("")):
-                is_named = association.find("formal") is not None
-                for actual in association.findall("actual"):
-                    yield self.child(association, "formal", "named_entity") if is_named else formal, actual
-
-    def written_actuals(self, call: Element, *modes: str) -> list[Element]:
-        return [actual for formal, actual in self.arguments(call) if formal.get("mode") in modes]
-
-
-def place_of(node: Element) -> tuple[str, int, int]:
-    return node.attrib["file"], int(node.attrib["line"]), int(node.attrib["col"])
-
-
-def name_of(node: Element) -> str:
-    return node.get("identifier", "")
+        files = tuple(sorted(homes, key=lambda file: homes[file] == "package_body"))
+        if files and (self._standard, files) not in _PACKAGES:
+            with TemporaryDirectory() as folder:
+                units = Tree(self._standard, [*files], Path(folder), self._budget).units
+            declarations = (each for unit in units for each in unit.declaration_chain)
+            _PACKAGES[self._standard, files] = {
+                (each.line, each.col): each for each in declarations if each.subprogram_body
+            }
+        return _PACKAGES.get((self._standard, files), {})

@@ -1,6 +1,7 @@
 """Rewriting of ordinary VHDL that GHDL 2.0 refuses or misreads. Every line keeps its number."""
 
 import re
+from itertools import count
 
 from gatewright.formats.pasted import line_of
 
@@ -29,12 +30,9 @@ BIT_PACKAGE = "package gatewright_bits is {}; end; package body gatewright_bits 
 )
 #: GHDL cannot evaluate these on constants of std_logic, as the functions of packages often need.
 _INVERTED = {"nand": "and", "nor": "or", "xnor": "xor"}
-#: This constant marks the functions that stand in for GHDL's. They call those only where they are right.
-OWN_FUNCTION = "gatewright_own"
-_MARK = f"constant {OWN_FUNCTION} : boolean := true;"
 #: GHDL drops the sign bit of a signed number that is made shorter, which numeric_std keeps.
 _RESIZE = " ".join(
-    f"""function resize(arg : @signed; new_size : natural) return @signed is {_MARK}
+    """function resize(arg : @signed; new_size : natural) return @signed is
     variable old : @signed(arg'length - 1 downto 0) := arg; variable result : @signed(new_size - 1 downto 0);
     begin if new_size >= arg'length or new_size = 0 then return @resize(arg, new_size); end if;
     result := old(new_size - 1 downto 0); result(new_size - 1) := old(old'left); return result; end;
@@ -42,7 +40,7 @@ _RESIZE = " ".join(
 )
 #: GHDL does not extend the sign of the integer beyond 32 bits.
 _CONV_UNSIGNED = (
-    f" function conv_unsigned(arg : integer; size : integer) return ieee.std_logic_arith.unsigned is {_MARK} "
+    " function conv_unsigned(arg : integer; size : integer) return ieee.std_logic_arith.unsigned is "
     "begin return ieee.std_logic_arith.unsigned(ieee.numeric_std.to_signed(arg, size)); end;"
 )
 _RELATIONS = ("=", "/=", "<", "<=", ">", ">=")
@@ -56,8 +54,6 @@ _REDUCTIONS = "".join(
 )
 #: The Synopsys packages compare an unsigned vector v with an integer n cut to one bit more, with a sign.
 _WRAPPED = "(n + 2 ** v'length) mod 2 ** (v'length + 1) - 2 ** v'length"
-#: Ends the name of the constant that holds a variable's initial value.
-FIRST_VALUE = " at first"
 #: A variable with an initial value. It is no parameter, which has a mode, and no pointer.
 _VARIABLE = re.compile(
     r"""(?<!shared\s)\bvariable\s+(?P<names>(?P<first>\w+)[\w\s,]*):(?!\s*(?:in|out|inout)\b)(?P<type>[^;:]+):="""
@@ -65,10 +61,13 @@ _VARIABLE = re.compile(
     re.IGNORECASE,
 )
 _INTEGER_TYPE = re.compile(r"\b(type\s+\w+\s+is\s+)(?=range\b(?:(?!\d\.\d|\bunits\b)[^;])*+;)", re.IGNORECASE)
+_UNLABELLED = re.compile(
+    r"""'.'|"[^"\n]*"|(;|=>|\bbegin\b|\bgenerate\b)(?=\s*(?:postponed\s+)?process\b)""", re.IGNORECASE
+)
 _BODY = re.compile(r"\b(?:package\s+body|architecture\s+\w+\s+of)\s+(\w+)\s+is\b", re.IGNORECASE)
-CONTEXT_CLAUSES = r"(?:\b(?:library|use|context)\s+\w[.,\s\w]*;\s*)*"
+_CONTEXT_CLAUSES = r"(?:\b(?:library|use|context)\s+\w[.,\s\w]*;\s*)*"
 _UNIT = re.compile(
-    CONTEXT_CLAUSES
+    _CONTEXT_CLAUSES
     + r"\b(?:(?P<body>package\s+body|architecture\s+\w+\s+of)|entity|package)\s+(?P<name>\w+)\s+is\b"
 )
 
@@ -86,7 +85,7 @@ def _comparisons(package: str, vector: str, number: str, is_signed: bool = False
     cut = "if v'length = 30 then k(31) := k(30); end if; " * is_synopsys
     return "".join(
         f' function "{sign}"({order.format(f"v : {vector}", f"n : {number}").replace(",", ";")}) '
-        f"return boolean is {_MARK} variable k : ieee.numeric_std.signed(31 downto 0); "
+        f"return boolean is variable k : ieee.numeric_std.signed(31 downto 0); "
         f"begin if v'length = 0 and {not is_synopsys} then return {sign == '/='}; end if; "
         f"""if v'length < 30 then return "{sign}"({order.format(*narrow)}); end if; """
         f"k := ieee.numeric_std.to_signed(n, 32); {cut}"
@@ -111,7 +110,7 @@ def _integer_first(signs: str, vector: str, *results: str) -> str:
     operands = "ieee.numeric_std.to_signed(n, v'length), ieee.numeric_std.signed(v)"
     bounds = "v'range" if vector == _LOGIC_VECTOR else "v'length - 1 downto 0"
     return "".join(
-        f' function "{sign}"(n : integer; v : {vector}) return {result} is {_MARK} '
+        f' function "{sign}"(n : integer; v : {vector}) return {result} is '
         f"variable r : {result}({bounds}); "
         f"""begin r := {result}(ieee.numeric_std."{sign}"({operands})); return r; end;"""
         for sign in signs
@@ -144,7 +143,7 @@ def _arithmetic(code: str, is_whole: bool) -> str:
             functions += _vector_comparisons(vector)
             # In a product it is numeric_std that cuts the integer, and GHDL that does not.
             functions += "".join(
-                f' function "*"({parameters}) return {vector} is {_MARK} begin '
+                f' function "*"({parameters}) return {vector} is begin '
                 f"""return ieee.numeric_std."*"(v, ieee.numeric_std.to_{kind}(n, v'length)); end;"""
                 for parameters in (f"v : {vector}; n : {number}", f"n : {number}; v : {vector}")
             )
@@ -197,14 +196,17 @@ def with_one_library(text: str) -> str:
         before = r"\b(?:use|entity|configuration|context)\s+"
         text = re.sub(rf"(?i)({before}){name}(?=\s*\.)", r"\1work", text)
         text = re.sub(rf"(?i)(\blibrary\s[\w\s,]*?)\b{name}\b(?=[\w\s,]*;)", r"\1work", text)
-    return text
+    return re.sub(r"(?i)(\barchitecture\s+\w+\s+of\s+)work(\s*)\.", r"\1\2", text)
+
+
+def with_labelled_processes(text: str) -> str:
+    """The text with a label on each process, from which its variables get the same names in both readings."""
+    numbers = count(1)
+    return _UNLABELLED.sub(lambda found: found[0] + f" unlabelled{next(numbers)} : " * bool(found[1]), text)
 
 
 def with_plain_integers(text: str) -> str:
-    """The text with a subtype for each integer type, in whose few bits GHDL would compute, with a sign.
-
-    The full name of ``integer`` tells these subtypes from the user's.
-    """
+    """The text with a subtype for each integer type, in whose few bits GHDL would compute, with a sign."""
     return _INTEGER_TYPE.sub(r"sub\1std.standard.integer ", text)
 
 
@@ -215,7 +217,7 @@ def with_declared_bounds(text: str) -> str:
     """
 
     def split(variable: re.Match[str]) -> str:
-        constant, kind = f"\\{variable['first']}{FIRST_VALUE}\\", " ".join(variable["type"].split())
+        constant, kind = f"\\{variable['first']} at first\\", " ".join(variable["type"].split())
         return (
             f"constant {constant} :{variable['type']}:={variable['value']}; "
             f"variable {variable['names']}: {kind} := {constant};"

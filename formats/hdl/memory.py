@@ -2,43 +2,48 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Generic, TypeVar
 
-from gatewright.formats.hdl.simulation.signals import Signals
+#: The most rounds of one loop, and the most of them that may depend on the inputs.
+MAX_ROUNDS, MAX_UNCERTAIN_ROUNDS = 1 << 20, 256
 
-_Result = TypeVar("_Result")
+_Result, _Value = TypeVar("_Result"), TypeVar("_Value")
 
 #: The cells that one path has written, with their values.
-Writes = dict[int, int]
+Writes = dict[int, _Value]
 
 
-class Memory:
-    """A cell is the net of a signal's bit, or a fresh number for a bit of a local variable.
+class Memory(Generic[_Value]):
+    """Where a cell is read before it is written, a stand-in is made.
 
-    The cell ``-net`` holds what a non-blocking assignment will give that net. Where a cell is read before it
-    is written, a stand-in is made, to be driven when the run is over and it is known what the block writes.
+    That is driven when the run is over and it is known what the block writes.
     """
 
-    def __init__(self, signals: Signals) -> None:
-        self._signals = signals
-        self.values: Writes = {}
-        self.stand_ins: Writes = {}
+    def __init__(
+        self,
+        fresh: Callable[[int], range],
+        stand_in: Callable[[int], _Value],
+        mux: Callable[[int, _Value, _Value], _Value],
+    ) -> None:
+        self._fresh, self._stand_in, self._mux = fresh, stand_in, mux
+        self.values: Writes[_Value] = {}
+        self.stand_ins: Writes[_Value] = {}
         self.locals: set[int] = set()
         #: For each open path, the values that its writes have replaced.
-        self._journals: list[dict[int, int | None]] = []
+        self._journals: list[dict[int, _Value | None]] = []
 
-    def read(self, cell: int) -> int:
+    def read(self, cell: int) -> _Value:
         if (value := self.values.get(cell)) is None and (value := self.stand_ins.get(cell)) is None:
-            value = self.stand_ins[cell] = self._signals.fresh(1)[0]
+            value = self.stand_ins[cell] = self._stand_in(cell)
         return value
 
-    def write(self, cell: int, value: int) -> None:
+    def write(self, cell: int, value: _Value) -> None:
         if self._journals:
             self._journals[-1].setdefault(cell, self.values.get(cell))
         self.values[cell] = value
 
-    def allocate(self, word: Sequence[int]) -> range:
-        cells = self._signals.fresh(len(word))
+    def allocate(self, word: Sequence[_Value]) -> range:
+        cells = self._fresh(len(word))
         self.values.update(zip(cells, word))
         self.locals.update(cells)
         return cells
@@ -50,14 +55,18 @@ class Memory:
             if self._journals:
                 self._journals[-1].pop(cell, None)
 
-    def try_path(self, action: Callable[[], _Result]) -> tuple[_Result, Writes]:
+    def try_path(self, action: Callable[[], _Result]) -> tuple[_Result, Writes[_Value]]:
         """The result of an action, and what it writes. Memory is left as it was."""
         self._journals.append({})
-        return action(), self._undo()
+        try:
+            result = action()
+        finally:
+            writes = self._undo()
+        return result, writes
 
-    def merge(self, paths: Sequence[tuple[int, Writes]]) -> None:
+    def merge(self, paths: Sequence[tuple[int, Writes[_Value]]]) -> None:
         """Keep the writes of the first path whose condition holds."""
-        mux = self._signals.logic.mux
+        mux = self._mux
         for cell in dict.fromkeys(cell for _, writes in paths for cell in writes):
             value = None
             for condition, writes in reversed(paths):
@@ -83,11 +92,13 @@ class Memory:
                 self._journals.append({})
             return condition != 0
 
-        yield only_if
-        for condition in reversed(conditions):
-            self.merge([(condition, self._undo())])
+        try:
+            yield only_if
+        finally:
+            for condition in reversed(conditions):
+                self.merge([(condition, self._undo())])
 
-    def _undo(self) -> Writes:
+    def _undo(self) -> Writes[_Value]:
         journal = self._journals.pop()
         writes = {cell: self.values[cell] for cell in journal}
         for cell, old in journal.items():
