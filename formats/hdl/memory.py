@@ -7,7 +7,8 @@ from typing import Generic, TypeVar
 #: The most rounds of one loop, and the most of them that may depend on the inputs.
 MAX_ROUNDS, MAX_UNCERTAIN_ROUNDS = 1 << 20, 256
 
-_Result, _Value = TypeVar("_Result"), TypeVar("_Value")
+_Result = TypeVar("_Result")
+_Value = TypeVar("_Value")
 
 #: The cells that one path has written, with their values.
 Writes = dict[int, _Value]
@@ -48,7 +49,7 @@ class Memory(Generic[_Value]):
         self.locals.update(cells)
         return cells
 
-    def release(self, cells: range) -> None:
+    def release(self, cells: Sequence[int]) -> None:
         """Forget local cells, so that no gates are spent on merging them."""
         for cell in cells:
             del self.values[cell]

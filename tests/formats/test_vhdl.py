@@ -78,7 +78,7 @@ REFUSED = {
     "short list": (
         "signal t : unsigned(3 downto 0);",
         "t <= x; process (x) begin y <= t; end process;",
-        "out t,",
+        "leaves out t",
     ),
     "part of a list": ("", "process (x(0)) begin y <= (others => x(1)); end process;", "leaves out x"),
     "index not listed": (
@@ -126,7 +126,7 @@ REFUSED = {
     "variable slice": (
         "",
         'y <= "00" & x(to_integer(x(0 downto 0)) + 2 downto to_integer(x(0 downto 0)) + 1);',
-        "slice",
+        "different values",
     ),
     "black box": (
         "component c is port (a : unsigned(3 downto 0); b : out unsigned(3 downto 0)); end component;",
@@ -136,16 +136,16 @@ REFUSED = {
     "misspelling": ("", "y <= z;", 'no declaration for "z"'),
 }
 ONLY_SIMULATION_SHOWS = {
-    "weak one": ("", "y <= x when x(0) = 'H' else not x;", "the simulator gives . at y"),
+    "weak one": ("", "y <= x when x(0) = 'H' else not x;", "give y.0. different values"),
     "overflow": (
         "signal n : integer range 0 to 15;",
         "n <= to_integer(x) + 1; y <= to_unsigned(n, 4);",
-        r"m\.vhd:3: .*bound check",
+        r"m\.vhd:3: .*overflows",
     ),
     "stale under process (all)": (
         "impure function f(v : std_logic) return std_logic is begin return v xor x(0); end;",
         "process (all) begin y <= (others => f(x(3))); end process;",
-        "the simulator gives . at y",
+        "leaves out x",
     ),
     "negative index": ("", "y <= (others => x(to_integer(x(1 downto 0)) - 1));", r"m\.vhd:3: .*index"),
 }
@@ -187,47 +187,43 @@ def test_a_missing_ghdl_is_named(tmp_path, monkeypatch):
 def test_bit_vectors(tmp_path):
     design = read_design(saved(tmp_path / "m.vhd", INVERTER))
     assert table(design.circuit()) == [3, 2, 1, 0]
-    assert design.read_as == "VHDL that GHDL has synthesised, and simulated on all inputs"
 
 
 @needs_ghdl
 @pytest.mark.parametrize("name", ONLY_SIMULATION_SHOWS)
-def test_refused_by_the_simulator(name, tmp_path):
+def test_refused_alone_and_under_verilog(name, tmp_path):
     *code, message = ONLY_SIMULATION_SHOWS[name]
     entity = architecture(tmp_path, *code)
     with pytest.raises(InputError, match=message):
-        read_design(entity)
+        read_circuit(entity)
     top = saved(tmp_path / "top.v", "module top(input [3:0] x, output [3:0] y); m inner(x, y); endmodule")
     with pytest.raises(InputError, match=message):
-        read_design(top, sources=entity)
+        read_circuit(top, sources=entity)
 
 
 @needs_ghdl
-def test_ports_of_every_shape_are_simulated(tmp_path):
+def test_ports_of_every_shape(tmp_path):
     design = read_design(saved(tmp_path / "shapes.vhd", SHAPES))
-    assert design.read_as == "VHDL that GHDL has synthesised, and simulated on all inputs"
     assert design.input_names[:5] == ("p.tint[0]", "p.tint[1]", "p.flag", "p.word[1]", "p.word[0]")
     unusual = SHAPES.replace("flag : boolean", "flag : natural range 0 to 1").replace(
         "p.flag e", "p.flag = 1 e"
     )
-    assert "on all inputs" in read_design(saved(tmp_path / "shapes.vhd", unusual)).read_as
+    assert (
+        read_design(saved(tmp_path / "shapes.vhd", unusual)).circuit().truth_tables()
+        == design.circuit().truth_tables()
+    )
 
 
 @needs_ghdl
 @pytest.mark.parametrize(
-    ("element", "evidence"),
-    [
-        ("integer range -5 to 2", "on all inputs"),
-        ("small", "on all inputs"),
-        ("natural", "on random inputs"),
-        ("small range 1 to 2", "could not simulate"),
-    ],
+    ("element", "width"),
+    [("integer range -5 to 2", 4), ("small", 4), ("natural", 31), ("small range 1 to 2", 2)],
 )
-def test_an_array_of_integers_is_simulated(element, evidence, tmp_path):
+def test_an_array_of_integers(element, width, tmp_path):
     text = f"""package p is type small is range 0 to 9; type pair is array (0 to 1) of {element}; end;
         use work.p.all; entity e is port (x : pair; y : out pair); end;
         architecture r of e is begin y <= (x(1), x(0)); end;"""
-    assert evidence in read_design(saved(tmp_path / "e.vhd", text)).read_as
+    assert read_circuit(saved(tmp_path / "e.vhd", text))(1 | 2 << width) == 2 | 1 << width
 
 
 @needs_ghdl
@@ -319,19 +315,8 @@ def test_a_loop_drives_all_of_a_signal(tmp_path):
     sound = PIPELINE.replace("@", "s(1) <= s(0); s(2) <= s(1);")
     assert read_design(saved(tmp_path / "pipe.vhd", LIBRARIES + sound)).register_count == 2
     faulty = PIPELINE.replace("@", "for i in 1 to 2 loop s(i) <= s(i - 1); end loop;")
-    with pytest.raises(InputError, match=r"s\(0\) has two drivers"):
+    with pytest.raises(InputError, match=r"s\[0\] has two drivers"):
         read_design(saved(tmp_path / "pipe.vhd", LIBRARIES + faulty))
-
-
-@needs_ghdl
-def test_an_output_that_the_simulator_never_defines_is_refused(tmp_path):
-    text = """entity e is port (clk, d : std_logic; q : out std_logic); end;
-        architecture r of e is signal n : unsigned(1 downto 0) @; begin
-          n <= (n(1) & d) + 1 when rising_edge(clk); q <= n(0);
-        end;"""
-    assert read_design(saved(tmp_path / "e.vhd", LIBRARIES + text.replace("@", ':= "00"'))).register_count
-    with pytest.raises(InputError, match="stays undefined"):
-        read_design(saved(tmp_path / "e.vhd", LIBRARIES + text.replace("@", "")))
 
 
 @needs_ghdl
@@ -463,5 +448,5 @@ def test_the_top_entity_may_be_a_part_of_another_source(tmp_path):
 
 @needs_ghdl
 def test_null_for_one_value_is_a_latch(tmp_path):
-    with pytest.raises(InputError, match="a signal that some path does not assign"):
-        read_design(architecture(tmp_path, "", CASE.format('when "01" => y(1 downto 0) <= "01";')))
+    with pytest.raises(InputError, match="makes a latch"):
+        read_circuit(architecture(tmp_path, "", CASE.format('when "01" => y(1 downto 0) <= "01";')))

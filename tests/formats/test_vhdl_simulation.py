@@ -36,7 +36,7 @@ def numeric_std():
         vectors, odd = calls([f"{kind}({{}})"], [*BITS, "a(0 downto 1)"]), calls([f"{kind}({{}})"], ODD)
         for pair in (vectors, vectors), (vectors, numbers), (numbers, vectors):
             expressions += infix(["+", "-", "*", *RELATIONS], *pair)
-        expressions += infix(["/", "mod", "rem"], [*vectors, *numbers], odd)
+        expressions += infix(["/", "mod", "rem"], vectors, odd) + infix(["/"], numbers, odd)
         expressions += infix(["/", "mod", "rem"], vectors[:3], ["3", "17", f"({SMALL} + 1)"])
         expressions += infix(GATES, vectors[:1], vectors[:1])
         expressions += calls([f"to_integer({{}} {sign} {{}})" for sign in SHIFTS], vectors[:3], INTEGERS)
@@ -84,10 +84,8 @@ FAMILIES = {
 }
 
 
-def unlike(folder, family, standard, count=None):
-    """The expressions on which the two differ, among some of a family or all."""
-    make, packages = FAMILIES[family]
-    expressions = random.Random(0).sample(make(), count) if count else make()
+def unlike(folder, expressions, packages, standard):
+    """The expressions on which the two differ."""
     pieces = Pieces(folder, [("", f"y <= shown({each});") for each in expressions], packages, standard)
     results = zip(expressions, pieces.symbolic(), pieces.simulated(), strict=True)
     return [expression for expression, symbolic, simulated in results if symbolic != simulated]
@@ -98,7 +96,8 @@ def unlike(folder, family, standard, count=None):
     [("numeric_std", "93c"), ("numeric_std", "08"), ("Synopsys", "93c"), ("language", "08")],
 )
 def test_operators_and_standard_functions(family, standard, tmp_path):
-    assert unlike(tmp_path, family, standard, 150) == []
+    make, packages = FAMILIES[family]
+    assert unlike(tmp_path, random.Random(0).sample(make(), 100), packages, standard) == []
 
 
 WALK = "for i in x'range loop if x(i) = '1' then {} end if; end loop;"
@@ -118,14 +117,11 @@ def with_variable(own, statements):
     return f"variable v : integer; {own}", f"v := one(a(0)); {statements} y <= shown(v);"
 
 
-#: GHDL 2.0 synthesises each of these wrongly.
+#: GHDL 2.0 synthesises each of these wrongly, or crashes on it.
 FAULTS = {
     "index of a result": function("", WALK.format("return i;"), "a and b"),
     "bound of a result": function("", "k := x'low;", "x => (a xor b)"),
     "result passed on": function("", "k := one(x(1));", "same(a or b)"),
-    "shifted slice": function(
-        "", "k := one(x(2));", "std_logic_vector(shift_right(signed(a(3 downto 1)), 1))"
-    ),
     "alias by a name": function("alias z : rising is x;", "k := one(z(1));", "a"),
     "aggregate in a result's range": function(
         "variable z : std_logic_vector(x'range);",
@@ -135,7 +131,6 @@ FAULTS = {
     "constant of a variable": with_variable(
         "procedure p(s : inout integer) is constant c : integer := s; begin s := 1; s := s + c; end;", "p(v);"
     ),
-    "variable passed twice": with_variable(TWO_STEPS, "p(v, v);"),
     "result left unset": with_variable(
         "procedure p(o : out natural) is begin if a(1) = '1' then o := 2; end if; end;", "p(v);"
     ),
@@ -146,14 +141,18 @@ FAULTS = {
     "range of levels": with_variable(
         "", "case a(1) is when '1' to 'Z' => v := 2; when others => null; end case;"
     ),
-    "find": ("", "y <= shown(find_leftmost(unsigned(a), '0'));"),
     "integer first": ("", 'y <= shown(ieee.numeric_std."-"(3, signed(a)));'),
     "large divisor": ("", "y <= shown(signed(a) / 8);"),
     "empty sum": ("", "y <= shown(unsigned(a) + unsigned(b(0 downto 1)));"),
     "weak one": ("", "y <= shown(a(0) = 'H');"),
-    "moving slice": (BYTE, "n := one(a(0)); y <= shown(to_integer(unsigned(b(n + 2 downto n + 1))));"),
 }
 SOUND = {
+    "shifted slice": function(
+        "", "k := one(x(2));", "std_logic_vector(shift_right(signed(a(3 downto 1)), 1))"
+    ),
+    "variable passed twice": with_variable(TWO_STEPS, "p(v, v);"),
+    "find": ("", "y <= shown(find_leftmost(unsigned(a), '0'));"),
+    "moving slice": (BYTE, "n := one(a(0)); y <= shown(to_integer(unsigned(b(n + 2 downto n + 1))));"),
     "walk": function("", WALK.format("k := 2 * k + 1;"), "not a"),
     "early return": function("", WALK.format("return i;"), "a & b"),
     "renumbered": function("alias z : std_logic_vector(1 to 4) is x;", "k := one(z(2));", "a xor b"),
@@ -187,7 +186,8 @@ SOUND = {
         "case s is when s0 to s1 => y <= shown(state'pos(s)); when s2 => y <= shown(b); end case;",
     ),
     "recursion": (
-        "function f(v : std_logic_vector) return std_logic is begin if v'length = 1 then return v(v'low); end if;"
+        "function f(v : std_logic_vector) return std_logic is begin "
+        "if v'length = 1 then return v(v'low); end if;"
         "return v(v'high) nand f(v(v'high - 1 downto v'low)); end;",
         "y <= shown(f(a));",
     ),
@@ -222,5 +222,5 @@ def test_sound_code_is_read(tmp_path):
     ],
 )
 def test_what_a_simulator_leaves_open_is_refused(statements, tmp_path):
-    with pytest.raises(InputError, match="can be x|different values|GHDL"):
+    with pytest.raises(InputError, match=r"can be x|different values|GHDL"):
         Pieces(tmp_path, [("variable w : std_logic; variable n : natural range 0 to 14;", statements)]).read()

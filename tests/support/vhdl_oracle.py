@@ -1,4 +1,4 @@
-"""Pieces of VHDL on all their inputs: by GHDL's simulator, by the symbolic run alone, and as they are read."""
+"""Pieces of VHDL on all their inputs: by GHDL's simulator, by the symbolic run alone, and as read."""
 
 import re
 import subprocess
@@ -44,7 +44,7 @@ end;
 class Pieces:
     """An entity with inputs ``a`` and ``b``. Each piece is a process's declarations and its statements.
 
-    A piece assigns its own word of the output, as ``y``. Results are lists of words, least significant bit first.
+    A piece assigns its own word of the output, as ``y``. A result is its word for each input, bit 0 first.
     """
 
     def __init__(self, folder, pieces, packages=("numeric_std",), standard="08"):

@@ -68,7 +68,7 @@ def read_vhdl(path: FilePath, options: ReadOptions) -> Design:
 def confirm_entities(
     project: Project, uses: Sequence[tuple[str, Mapping[str, str]]], budget: Budget
 ) -> list[str]:
-    """Prove the translation of each entity of a Verilog design, and give what a verdict has to say of them."""
+    """Prove the translation of each entity of a Verilog design. Returns the notes for a verdict."""
     notes: dict[str, None] = {}
     with TemporaryDirectory() as folder:
         library = WorkLibrary(project, Path(folder), budget)
@@ -117,10 +117,10 @@ def _let_state_overflow(signals: Signals) -> dict[Net, str]:
     """
     draft, places = signals.draft, dict[Net, str]()
     on_state = draft.netlist.dependants(draft.clocks) if signals.overflows else set()
-    faults = dict(draft.undefined)
+    faults = {x: draft.undefined[x] for condition, x in signals.overflows if condition in on_state}
     for condition, unknown in signals.overflows:
-        if condition in on_state:
-            places[condition] = f"line {faults[unknown].line} of {Path(faults[unknown].file or '').name}"
+        if fault := faults.get(unknown):
+            places[condition] = f"line {fault.line} of {Path(fault.file or '').name}"
             draft.undefined.pop(unknown, None)
             draft.netlist.drivers[unknown] = Op.ZERO, ()
     return places
@@ -140,8 +140,4 @@ def _match_names(simulated: Draft, reading: Draft) -> None:
                     pairs[read] = own
                 elif drivers[read][0] is Op.COPY:
                     read = drivers[read][1][0]
-    # GHDL starts a variable at the left of its type, but hardware has only a value that is declared.
-    for read, own in pairs.items():
-        if simulated.registers[own] not in simulated.netlist.initial:
-            reading.netlist.initial.pop(reading.registers[read], None)
     reading.signals[""], simulated.signals[""] = [*pairs], [*pairs.values()]

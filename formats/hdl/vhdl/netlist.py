@@ -143,4 +143,7 @@ def _is_live_state(cell: GhdlCell, drivers: Mapping[Net, GhdlCell], live: Collec
 
 def _pin(name: str, cell: GhdlCell) -> str:
     """A field of a record is a pin of its own, such as ``bus.valid``."""
-    return name.removeprefix(f"{cell.name}.").replace("\\", "")
+    pin = name.removeprefix(f"{cell.name}.").replace("\\", "")
+    if cell.kind[0] != "$" and pin.lower() in map(str.lower, (*cell.inputs, *cell.outputs)):
+        raise cell.error("two ports differ only as extended identifiers; rename one")
+    return pin

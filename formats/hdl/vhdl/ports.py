@@ -25,12 +25,9 @@ def is_vector(shape: Shape) -> bool:
 def declared_ports(simulated: Elaboration, pins: Mapping[str, Port]) -> dict[str, Port]:
     """The netlist's ports in the order of their declarations, and vectors of bits with their bounds."""
     _refuse_encodings(simulated)
-    shapes = [(name.replace("\\", "").lower(), shape) for name, shape in port_shapes(simulated)]
-    if len(dict(shapes)) < len(shapes):
-        raise InputError("two ports differ only as extended identifiers; rename one")
     spelt, ports = {pin.lower(): pin for pin in pins}, {}
-    for name, shape in shapes:
-        if pin := spelt.get(name):
+    for name, shape in port_shapes(simulated):
+        if pin := spelt.get(name.replace("\\", "").lower()):
             ports[pin] = port = pins[pin]
             if isinstance(shape, ArrayShape) and shape.range and is_vector(shape):
                 ports[pin] = port._replace(left=shape.range.left, right=shape.range.right, is_vector=True)

@@ -56,7 +56,7 @@ class Tree:
         text = run_ghdl("--file-to-xml", standard, files, folder, budget)
         text = re.sub('content="[^"]*"', lambda found: found[0].translate(_CONTROL_CHARACTERS), text)
         self._root = fromstring(text[text.index("<?xml") :])
-        self._elements = {
+        self._elements: dict[tuple[str, str], Element] = {
             (label, each.attrib[label]): each
             for each in self._root.iter()
             for label in ("id", "flist-id", "list-id")

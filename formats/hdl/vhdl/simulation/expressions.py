@@ -157,13 +157,18 @@ class Expressions(Names):
 
     def argument(self, formal: Node, actual: Node) -> Any:
         """A constant's value, or the cells of a signal."""
-        shape = self.subtype_of(formal)
-        if formal.kind != "interface_signal_declaration":
-            return self.assigned(actual, shape)
-        signal = self.locate(actual, is_static=True)
-        if formal.mode != "out":
-            self.load(signal)
-        return signal.seen_as(shape)
+        shape, heard = self.subtype_of(formal), self.heard
+        # A signal in a default value does not wake the caller.
+        self.heard = set() if actual is formal.default_value else heard
+        try:
+            if formal.kind != "interface_signal_declaration":
+                return self.assigned(actual, shape)
+            signal = self.locate(actual, is_static=True)
+            if formal.mode != "out":
+                self.load(signal)
+            return signal.seen_as(shape)
+        finally:
+            self.heard = heard
 
 
 def is_predefined(callee: Node) -> bool:

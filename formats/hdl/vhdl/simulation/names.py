@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from gatewright.formats.hdl.logic import Word
 from gatewright.formats.hdl.memory import Memory
@@ -141,7 +141,7 @@ class Names(Scalars, ABC):
             return self.shape(prefix)
         return self.locate(prefix).shape
 
-    def _built(self, node: Node) -> Shape:
+    def _built(self, node: Node) -> Any:
         family = node.kind.partition("_")[0]
         for name in node.resolution_indication.parts() if node.resolution_indication else ():
             if name.named_entity and not name.named_entity.is_standard:
@@ -161,7 +161,7 @@ class Names(Scalars, ABC):
             return RecordShape(tuple(each.identifier for each in elements), (), 0).with_fields(fields)
         if parent:
             bounds = self.bounds(node.range_constraint) if node.range_constraint else parent.range
-            return parent._replace(range=bounds)  # type: ignore[no-any-return]
+            return parent._replace(range=bounds)
         literals = tuple(each.identifier for each in node.enumeration_literal_list or ())
         bounds = Range(0, len(literals) - 1, True) if literals else Range(-_ANY, _ANY, True)
         if family == "integer":
@@ -194,17 +194,18 @@ class Names(Scalars, ABC):
             left, right = (self.fixed(self.value(limit)) for limit in (node.left_limit, node.right_limit))
             return Range(left, right, node.direction == "to")
         if node.kind not in ("range_array_attribute", "reverse_range_array_attribute"):
-            return self.shape(node).range  # type: ignore[no-any-return]
+            subtype: ScalarShape = self.shape(node)
+            return subtype.range
         left, right, ascending, _ = bounds = self.sure(self.attribute_range(node))
         return bounds if node.kind.startswith("range") else Range(right, left, not ascending)
 
     def attribute_range(self, node: Node) -> Range:
-        shape = self.prefix_shape(node)
+        shape: ArrayShape = self.prefix_shape(node)
         for _ in range(1, self.fixed(self.value(node.parameter)) if node.parameter else 1):
-            shape = shape.element
+            shape = cast("ArrayShape", shape.element)
         if shape.range is None:
             raise not_modelled(node)
-        return shape.range  # type: ignore[no-any-return]
+        return shape.range
 
     def sure(self, bounds: Range) -> Range:
         if not bounds.is_sure and self.tested is None:

@@ -14,7 +14,6 @@ from gatewright.formats.hdl.vhdl.simulation.values import (
     Part,
     Scalar,
     UnsupportedError,
-    Value,
     completed,
     scalars_of,
 )
@@ -33,7 +32,7 @@ _OPPOSITES = {"sll": "srl", "sla": "sra", "rol": "ror", "srl": "sll", "sra": "sl
 _ARITHMETIC = ("+", "-", "*", "/", "mod", "rem", "**", "abs")
 
 
-def predefined(run: Names, call: Node, operands: Sequence[Any]) -> Value:
+def predefined(run: Names, call: Node, operands: Sequence[Any]) -> Any:
     callee = call.implementation
     name = callee.identifier
     if name in _ARITHMETIC:
@@ -128,11 +127,11 @@ def matches(run: Names, name: str, a: Any, b: Any) -> int:
     return run.logic.xor(run.logic.equal(*nets), name == "/=")
 
 
-def _extreme(run: Names, name: str, values: Sequence[Any]) -> Value:
+def _extreme(run: Names, name: str, values: Sequence[Any]) -> Any:
     if not values or isinstance(values[0], Part):
         raise UnsupportedError(f"this {name} is not a function that is read")
     sign = "<" if name == "minimum" else ">"
-    return reduce(lambda best, each: run.mux(_related(run, sign, each, best), best, each), values)  # type: ignore[no-any-return]
+    return reduce(lambda best, each: run.mux(_related(run, sign, each, best), best, each), values)
 
 
 def _joined(run: Names, call: Node, operands: Sequence[Any]) -> Part:
@@ -158,8 +157,8 @@ def shifted(run: Names, name: str, items: Sequence[Scalar], count: Any, zero: Sc
         return shifted(run, _OPPOSITES[name], items, run.arithmetic("-", 0, count), zero)
     if is_negative:
         distance = _arithmetic(run, "abs", count)
-        ways = (_stepped(run, way, items, distance.word, zero) for way in (name, _OPPOSITES[name]))
-        return run.choose(is_negative, *ways)
+        forward, back = (_stepped(run, way, items, distance.word, zero) for way in (name, _OPPOSITES[name]))
+        return run.choose(is_negative, forward, back)
     word = count.word if type(count) is Number else [count >> bit & 1 for bit in range(count.bit_length())]
     return _stepped(run, name, items, word, zero)
 

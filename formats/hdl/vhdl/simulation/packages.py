@@ -41,7 +41,7 @@ def nearest(value: float) -> int:
     return int(math.copysign(math.floor(abs(value) + 0.5), value))
 
 
-def built_in(run: Names, callee: Node, arguments: Sequence[Any]) -> Value | None:
+def built_in(run: Names, callee: Node, arguments: Sequence[Any]) -> Any:
     """The result of a call, or None if its text has to be run."""
     package, name = callee.parent.identifier, callee.identifier
     if package == "math_real" and name in _REAL_FUNCTIONS and len(arguments) == 1:
@@ -55,7 +55,7 @@ def built_in(run: Names, callee: Node, arguments: Sequence[Any]) -> Value | None
         result = logical(run, name, arguments, Level)
         if isinstance(result, Part):
             return Part(result.shape.bounded(Range(1, len(result.items), True)), result.items)
-        return result  # type: ignore[no-any-return]
+        return result
     if package in ("numeric_std", "numeric_bit", "std_logic_arith") and not _has_letters(arguments):
         return _numeric(run, callee, arguments)
     return None

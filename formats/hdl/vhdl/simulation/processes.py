@@ -5,8 +5,9 @@ clock. A cell that the first run leaves alone, on some path, is then a register,
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 from gatewright.formats.hdl.logic import Word
 from gatewright.formats.hdl.memory import Writes
@@ -14,95 +15,89 @@ from gatewright.formats.hdl.skew import TIME, Lag
 from gatewright.formats.hdl.vhdl.simulation.names import NAMES, SELECTIONS, Scope
 from gatewright.formats.hdl.vhdl.simulation.signals import Signals
 from gatewright.formats.hdl.vhdl.simulation.subprograms import Interpreter
-from gatewright.formats.hdl.vhdl.simulation.values import Level, Part, Role, UnsupportedError
+from gatewright.formats.hdl.vhdl.simulation.values import Level, Part, Role, UnsupportedError, not_modelled
 from gatewright.formats.hdl.vhdl.tree import Node
 from gatewright.model.circuit.cones import reachable
 from gatewright.model.circuit.gates import Op
 
 _LATCH = "wire {} can be x: some path through its process does not assign it, which makes a latch"
 _UNSETTLED = "wire {} can be x: its value depends on how often its process wakes between two clock edges"
-_LOAD = "wire {} is loaded asynchronously with a value that can change; load on the clock"
+
+
+class _Edge(NamedTuple):
+    """What a process does when its clock goes to one level."""
+
+    level: int
+    written: Collection[int]
+    loaded: Word
 
 
 class Process:
     """``variables`` are the cells that the scope has for the process's own."""
 
     def __init__(self, signals: Signals, node: Node, scope: Scope, variables: Sequence[int]) -> None:
-        self._signals, self._node, self._variables = signals, node, variables
-        self._run = Interpreter(signals, node, scope)
-        #: Each register that is set asynchronously, with the nets that it can be set to.
-        self.loads: dict[int, set[int]] = {}
+        self._signals, self._node, self._run = signals, node, Interpreter(signals, node, scope)
+        self._driven = [
+            *dict.fromkeys(cell for name in _signal_targets(node) for cell in self._cells_of(name))
+        ]
+        self._cells = [*self._driven, *variables]
+        self._nets = signals.nets(self._cells)
 
     def read(self) -> None:
-        signals, node = self._signals, self._node
-        driven = [*dict.fromkeys(cell for name in _signal_targets(node) for cell in self._cells_of(name))]
-        cells = [*driven, *self._variables]
-        nets = signals.nets(cells)
+        signals, node, nets = self._signals, self._node, self._nets
+        word: Word = [0] * len(nets)
         try:
-            word = self._values(cells)
-        except (UnsupportedError, RecursionError) as error:
-            if not isinstance(error, UnsupportedError):
-                error = UnsupportedError("calls are nested too deeply")
+            word = self._values()
+        except UnsupportedError as error:
             signals.spoil(nets, error, node)
-            word = [0] * len(nets)
+        except RecursionError:
+            signals.spoil(nets, UnsupportedError("calls are nested too deeply"), node)
         signals.drive(nets, word, node)
         signals.place(nets, node)
-        for cell in driven:
+        for cell in self._driven:
             delays = self._run.delays.get(cell, {False})
             lag = Lag(1 if False in delays else TIME, TIME if True in delays else 1)
             signals.lags |= dict.fromkeys(signals.nets([cell]), lag)
 
     def _cells_of(self, name: Node) -> Sequence[int]:
         """A process drives the longest static prefix of each name that it could assign."""
-        while name.kind in SELECTIONS:
-            try:
-                if name.name_staticness != "none":
-                    return self._run.locate(name, is_static=True).items  # type: ignore[no-any-return]
-            except UnsupportedError:
-                pass
-            name = name.prefix
-        try:
-            part = self._run.locate(name)
-        except UnsupportedError:
-            # A parameter or an alias within a procedure stands for a signal that is named elsewhere.
-            aliased = name.named_entity.name if name.kind in NAMES else None
-            return self._cells_of(aliased) if aliased else ()
-        return part.items if part.role is Role.SIGNAL else ()  # type: ignore[no-any-return]
+        if name.kind not in (*NAMES, *SELECTIONS):
+            raise not_modelled(name)
+        if name.kind in NAMES or name.name_staticness != "none":
+            with suppress(UnsupportedError):
+                part: Part = self._run.locate(name, is_static=True)
+                return part.items
+        # A procedure's parameter stands for a signal that its call names.
+        whole = name.prefix if name.kind in SELECTIONS else name.named_entity.name
+        return self._cells_of(whole) if whole else ()
 
-    def _values(self, cells: Sequence[int]) -> Word:
-        """What drives the nets of the cells."""
+    def _values(self) -> Word:
+        """What drives the nets."""
         signals, run = self._signals, self._run
         if self._node.postponed_flag == "true":
             raise UnsupportedError("a postponed process makes an assignment")
         run.reads = set()
         self._wake()
-        written = run.memory.values.keys() & cells
-        idle = self._bits(cells, {})
-        halted = signals.logic.any(run.halts)
-        cone = reachable([*idle, halted], self._operands)
-        edges = self._edges(cells) if run.clocks else {}
+        written, idle, halted = set(run.memory.values), self._bits({}), signals.logic.any(run.halts)
+        drivers = signals.draft.netlist.drivers
+        cone = reachable([*idle, halted], lambda net: cast("Word", drivers[net][1]) if net < 0 else ())
+        again = self._bits(run.memory.try_path(self._wake)[1]) if run.clocks else idle
+        edge = self._edge(again) if run.clocks else None
         self._require_sensitivity(cone)
-        written.update(*(changed for changed, *_ in edges.values()))
         held = {net: bit for cell in run.holds for net, bit in zip(signals.nets([cell]), run.holds[cell])}
-        unwritten = set(signals.nets(set(cells) - written))
-        for net in unwritten:
-            initial = signals.initial.get(net)
-            value = signals.unknown("wire {} is never assigned", self._node) if initial is None else initial
+        for net in signals.nets(set(self._cells).difference(written, edge.written if edge else ())):
+            value = signals.initial.get(net, signals.unknown("wire {} is never assigned", self._node))
             signals.drive([held.pop(net)], [value], self._node)
-        nets = signals.nets(cells)
-        if edges:
-            idle = self._with_registers(nets, idle, {n: bit for n, bit in held.items() if bit in cone}, edges)
+        if edge:
+            self._add_registers(idle, {net: bit for net, bit in held.items() if bit in cone}, edge)
         else:
-            self._with_latches(nets, idle, held)
-        return [signals.logic.xor(bit, halted) for bit in idle]
+            self._add_latches(idle, held)
+        return [signals.logic.xor(self._if_same(*pair), halted) for pair in zip(idle, again)]
 
-    def _operands(self, net: int) -> Any:
-        return self._signals.draft.netlist.drivers[net][1] if net < 0 else ()
-
-    def _bits(self, cells: Sequence[int], writes: Writes[Any]) -> list[int]:
+    def _bits(self, writes: Writes[Any]) -> list[int]:
         run, shapes = self._run, self._signals.shapes
-        values = (writes[cell] if cell in writes else run.memory.read(cell) for cell in cells)
-        return [bit for cell, value in zip(cells, values) for bit in run.bits(value, shapes[cell])]
+        values = (writes[cell] if cell in writes else run.memory.read(cell) for cell in self._cells)
+        return [bit for cell, value in zip(self._cells, values) for bit in run.bits(value, shapes[cell])]
 
     def _wake(self) -> None:
         run, statements = self._run, self._node.sequential_statement_chain or []
@@ -114,12 +109,11 @@ class Process:
             run.branch([(self._resumes(wait), partial(run.sequence, statements[1:]))])
 
     def _wait(self) -> Node:
-        first, last = (self._node.sequential_statement_chain or [self._node])[:1][0], self._node
-        last = (self._node.sequential_statement_chain or [self._node])[-1]
-        if first.kind == "wait_statement" and first.condition_clause and not first.timeout_clause:
-            return first  # type: ignore[no-any-return]
-        if last.kind == "wait_statement" and not last.condition_clause and not last.timeout_clause:
-            return last  # type: ignore[no-any-return]
+        statements: list[Node] = self._node.sequential_statement_chain or [self._node]
+        for wait, has_condition in (statements[0], True), (statements[-1], False):
+            is_plain = wait.kind == "wait_statement" and not wait.timeout_clause
+            if is_plain and bool(wait.condition_clause) == has_condition:
+                return wait
         raise UnsupportedError("a process must start with 'wait until', or end with 'wait on'")
 
     def _resumes(self, wait: Node) -> int:
@@ -149,25 +143,23 @@ class Process:
                 name = self._signals.draft.netlist.describe(nets[0])
                 raise UnsupportedError(f"the sensitivity list leaves out {name}, which the process reads")
 
-    def _edges(self, cells: Sequence[int]) -> dict[int, tuple[Collection[int], list[int]]]:
-        """For the edge on which the process acts: the cells that it writes, and the values of all nets."""
-        signals, run, logic = self._signals, self._run, self._signals.logic
-        clock, edges = next(iter(run.clocks)), {}
-        again = self._bits(cells, run.memory.try_path(self._wake)[1])
-        self._again = again
+    def _edge(self, idle: Word) -> _Edge | None:
+        """The edge at which the process does more than it does without one."""
+        run, logic, edges = self._run, self._signals.logic, []
         for level in 0, 1:
-            del run.halts[:]
-            (loaded, settled), writes = run.memory.try_path(partial(self._at_edge, cells, clock, level))
-            if loaded != again or run.halts:
+            run.halts.clear()
+            (loaded, settled), writes = run.memory.try_path(partial(self._at_edge, level))
+            if loaded != idle or run.halts:
                 halted = logic.any(run.halts)
                 word = [logic.xor(self._if_same(*pair), halted) for pair in zip(loaded, settled)]
-                edges[level] = writes.keys(), word
+                edges.append(_Edge(level, writes.keys(), word))
         if len(run.clocks) > 1 or len(edges) > 1:
             raise UnsupportedError("wire {} is set by a process that acts on more than one clock edge")
-        return edges
+        return next(iter(edges), None)
 
-    def _at_edge(self, cells: Sequence[int], clock: int, level: int) -> tuple[list[int], list[int]]:
+    def _at_edge(self, level: int) -> tuple[list[int], list[int]]:
         """The values just after an edge, and those after the process has woken once more."""
+        clock = next(iter(self._run.clocks))
         run, current = self._run, self._signals.current
         shown, run.event = current[clock], clock
         current[clock] = Level(level) if self._signals.shapes[clock].is_level else level
@@ -175,7 +167,7 @@ class Process:
             self._wake()
         finally:
             current[clock], run.event = shown, None
-        return self._bits(cells, {}), self._bits(cells, run.memory.try_path(self._wake)[1])
+        return self._bits({}), self._bits(run.memory.try_path(self._wake)[1])
 
     def _if_same(self, bit: int, other: int) -> int:
         logic = self._signals.logic
@@ -185,44 +177,30 @@ class Process:
             bit, logic.and_(logic.xor(bit, other), self._signals.unknown(_UNSETTLED, self._node))
         )
 
-    def _with_registers(
-        self, nets: Sequence[int], idle: Word, held: dict[int, int], edges: dict[int, Any]
-    ) -> list[int]:
-        signals, draft = self._signals, self._signals.draft
-        ((level, (_, loaded)),) = edges.items()
-        shown = [*map(self._if_same, idle, self._again)]
-        for position, (net, bit, following) in enumerate(zip(nets, idle, loaded)):
-            if net in held:
-                register = draft.registers[net] = held[net]
-                draft.netlist.names[register] = draft.netlist.describe(net)
-                draft.netlist.drivers[register] = Op.REGISTER, (following,)
-                draft.clocks[register] = next(iter(self._run.clocks)), bool(level)
-                if net in signals.initial:
-                    draft.netlist.initial[register] = signals.initial[net]
-                if bit != register:
-                    self.loads[net] = self._choices_of(bit, register) - {register}
-        return shown
+    def _add_registers(self, idle: Word, held: dict[int, int], edge: _Edge) -> None:
+        signals, draft, choices = self._signals, self._signals.draft, self._signals.logic.choices
+        for net, bit, loaded in zip(self._nets, idle, edge.loaded):
+            if net not in held:
+                continue
+            register = draft.registers[net] = held[net]
+            draft.netlist.drivers[register] = Op.REGISTER, (loaded,)
+            draft.netlist.names[register] = draft.netlist.describe(net)
+            draft.clocks[register] = next(iter(self._run.clocks)), bool(edge.level)
+            if net in signals.initial:
+                draft.netlist.initial[register] = signals.initial[net]
+            if bit != register:
+                inputs = reachable([bit], lambda each: choices[each][1:] if each in choices else ())
+                signals.loads[register] = {each for each in inputs if each not in choices} - {register}
+        signals.place([*held.values()], self._node)
 
-    def _choices_of(self, bit: int, register: int) -> set[int]:
-        choices = self._signals.logic.choices
-        found = reachable([bit], lambda net: choices[net][1:] if net in choices else ())
-        return found - choices.keys()
-
-    def _with_latches(self, nets: Sequence[int], idle: Word, held: dict[int, int]) -> None:
+    def _add_latches(self, idle: Word, held: dict[int, int]) -> None:
         signals, draft = self._signals, self._signals.draft
         draft.latches.update(held.items())
         draft.undefined |= dict.fromkeys(held.values(), signals.fault(_LATCH, self._node))
-        if len(nets) == 1 and held and (choice := signals.logic.choices.get(idle[0])):
-            select, *inputs = choice
-            if held[nets[0]] in inputs:
-                signals.latch_pins[nets[0]] = select, inputs[inputs[0] == held[nets[0]]]
-
-    def refuse_changing_loads(self) -> None:
-        draft = self._signals.draft
-        for net, values in self.loads.items():
-            behind = draft.logic_behind(values)
-            if len(values) > 1 or any(n in draft.netlist.inputs or n in draft.clocks for n in behind):
-                self._signals.spoil([net], UnsupportedError(_LOAD), self._node)
+        for net, bit in zip(self._nets, idle) if len(idle) == 1 else ():
+            select, low, high = signals.logic.choices.get(bit, (0, 0, 0))
+            if held.get(net) in (low, high):
+                signals.latch_pins[net] = select, high if low == held[net] else low
 
 
 def _signal_targets(process: Node) -> Iterator[Node]:

@@ -15,7 +15,6 @@ from gatewright.formats.hdl.vhdl.simulation.values import (
     Scalar,
     ScalarShape,
     UnsupportedError,
-    Value,
     width_of,
 )
 from gatewright.formats.hdl.vhdl.tree import Node
@@ -192,13 +191,13 @@ class Scalars:
     def within(self, value: Scalar, low: int, high: int) -> int:
         return self.logic.not_(self.logic.or_(self.less(value, low), self.less(high, value)))
 
-    def fitted(self, value: Any, shape: ScalarShape) -> Value:
+    def fitted(self, value: Any, shape: ScalarShape) -> Any:
         """A value in a subtype. If it overflows, it is x, or keeps the bits that hardware has for it."""
         low, high = shape.range.low, shape.range.high
         if type(value) is not Number:
             if type(value) is not Level and not low <= self.position(value) <= high:
                 raise HaltError("a value is outside its subtype")
-            return value  # type: ignore[no-any-return]
+            return value
         if low <= value.low and value.high <= high:
             return value._replace(origin=None) if value.origin else value
         overflow = self.logic.and_(value.valid, self.logic.not_(self.within(value, low, high)))
@@ -209,7 +208,7 @@ class Scalars:
             value = number_from(word, least, least + (1 << width) - 1, value.valid)
         unknown = self.unknown(STOPS + "a value overflows its range")
         self.signals.overflows.append((self.logic.all([*self.path, overflow]), unknown))
-        return self.spoilt(value, self.logic.and_(overflow, unknown))  # type: ignore[no-any-return]
+        return self.spoilt(value, self.logic.and_(overflow, unknown))
 
     def arithmetic(self, sign: str, a: Any, b: Any) -> Any:
         """The exact result, however many bits it needs."""

@@ -25,6 +25,7 @@ from gatewright.model.circuit.gates import Op
 from gatewright.model.circuit.netlist import Net
 from gatewright.runtime.budget import Budget
 
+_LOAD = "wire {} is loaded asynchronously with a value that can change; load on the clock"
 _TWO_DRIVERS = "wire {} has two drivers; a process drives all of a signal that it indexes in a loop"
 
 
@@ -65,6 +66,8 @@ class Signals:
         self.lags: dict[Net, Lag] = {}
         #: For each latch of a single bit, its enable and its data.
         self.latch_pins: dict[Net, tuple[Net, Net]] = {}
+        #: Each register that is set asynchronously, with the nets that it can be set to.
+        self.loads: dict[int, set[int]] = {}
         #: The condition of each overflow, with the x that it gives.
         self.overflows: list[tuple[int, int]] = []
         #: What the packages declare, the subtypes that never change, and the results of standard functions.
@@ -93,8 +96,9 @@ class Signals:
 
     def _name(self, part: Part, name: str) -> None:
         nets = self.draft.signals[name] = self.nets(in_bit_order(part))
-        is_vector = isinstance(part.shape, ArrayShape) and len(part.shape.range.indices) == len(nets)
-        indices = reversed(part.shape.range.indices) if is_vector else range(len(nets))
+        declared = part.shape.range.indices if type(part.shape) is ArrayShape and part.shape.range else ()
+        is_vector = len(declared) == len(nets)
+        indices = reversed(declared) if is_vector else range(len(nets))
         labels = [f"{name}[{index}]" for index in indices] if is_vector or len(nets) > 1 else [name]
         self.draft.netlist.names.update(zip(nets, labels))
 
@@ -117,6 +121,17 @@ class Signals:
         fault = self.fault(error.cause, node if error.node is None or error.node.is_standard else error.node)
         for net in nets:
             self.draft.unsupported.setdefault(net, fault)
+
+    def finish(self) -> None:
+        """What needs every driver."""
+        draft = self.draft
+        for net, bit in self.initial.items():
+            draft.netlist.drivers.setdefault(net, (Op.COPY, (bit,)))
+        for register, values in self.loads.items():
+            behind = draft.logic_behind(values)
+            if len(values) > 1 or any(net in draft.netlist.inputs or net in draft.clocks for net in behind):
+                draft.unsupported[register] = Fault(_LOAD)
+        draft.require_supported(draft.trace(draft.outputs))
 
     def drive(self, nets: Iterable[int], word: Word, node: Node) -> None:
         drivers = self.draft.netlist.drivers

@@ -82,7 +82,7 @@ class Statements(Expressions):
         self.halts.append(self.logic.all([*self.path, condition, self.unknown(STOPS + cause)]))
 
     def branch(self, arms: Iterable[tuple[int, Action]], is_whole: bool = True) -> Flow:
-        """Run the first arm whose condition holds. Unless ``is_whole``, all that they write is x if none does."""
+        """Run the first arm whose condition holds. Unless ``is_whole``, what they write is x if none does."""
         logic, is_open = self.logic, 1
         paths: list[tuple[int, Writes[Any]]] = []
         flows = []
@@ -227,7 +227,7 @@ class Statements(Expressions):
             groups += [[]] * (choice.same_alternative_flag != "true")
             groups[-1].append(choice)
 
-        def chosen(selector: Value) -> Flow:
+        def chosen(selector: Any) -> Flow:
             arms = [
                 (
                     self.logic.any(self.fits(node, selector, choice) for choice in group),
@@ -239,7 +239,7 @@ class Statements(Expressions):
                 node, selector, choices[:-1]
             ):
                 # The last arm is then left for an x, which saves a solver from finding that out.
-                doubt = self.logic.any(map(self.doubt, scalars_of(selector)))  # type: ignore[arg-type]
+                doubt = self.logic.any(self.doubt(self.net(bit)) for bit in scalars_of(selector))
                 arms = [(doubt, arms[-1][1]), *arms[:-2], (1, arms[-2][1])]
             return self.branch(arms, is_whole=False)
 
