@@ -150,29 +150,27 @@ def test_a_wide_comparison_with_an_integer(package, condition, values, saved):
 
 @needs_ghdl
 @pytest.mark.parametrize(
-    ("condition", "message"),
+    "condition",
     [
-        ("ieee.numeric_std.resize(signed(a), 24) = 16#2BCDEF#", "differ|lose the sign"),
-        ('ieee.numeric_std."="(unsigned(a(23 downto 0)), 16#1ABCDEF#)', "differ|cut the integer"),
-        ('a = x"DEADBEE" & "111H"', "differ|takes 'H'"),
-        # Synthesis leaves no gate of these, so only the tree shows them.
-        ("a(0) = '1' and a(0) /= 'H' and a = x\"DEADBEEF\"", "differ|takes 'H'"),
-        (
-            'ieee.numeric_std."<"(unsigned(a(23 downto 0)), 16#1000000#) and a = x"DEADBEEF"',
-            "differ|cut the integer",
-        ),
+        "ieee.numeric_std.resize(signed(a), 24) = 16#2BCDEF#",
+        'ieee.numeric_std."="(unsigned(a(23 downto 0)), 16#1ABCDEF#)',
+        'a = x"DEADBEE" & "111H"',
+        "a(0) = '1' and a(0) /= 'H' and a = x\"DEADBEEF\"",
+        'ieee.numeric_std."<"(unsigned(a(23 downto 0)), 16#1000000#) and a = x"DEADBEEF"',
     ],
 )
-def test_a_fault_of_synthesis_on_a_rare_input_is_refused(condition, message, saved):
-    with pytest.raises(InputError, match=message):
+def test_a_fault_of_synthesis_on_a_rare_input_is_refused(condition, saved):
+    with pytest.raises(InputError, match="different values"):
         read_circuit(wide(saved, condition))
 
 
 @needs_ghdl
 def test_an_overflow_on_one_input_is_found(saved):
     counted = 'n <= to_integer(unsigned(a(23 downto 0)) xor x"123456") + 1;'
-    with pytest.raises(InputError, match="bound check"):
-        read_circuit(wide(saved, "n = 0", "", "signal n : natural range 0 to 16#FFFFFF#;", counted))
+    with pytest.raises(InputError, match="overflows its range"):
+        gatewright.read_circuit(
+            wide(saved, "n = 0", "", "signal n : natural range 0 to 16#FFFFFF#;", counted)
+        )
 
 
 def test_a_folder_of_modules_overrides_the_library_too(saved):

@@ -102,7 +102,8 @@ def _proved(
     wrapping = _let_state_overflow(signals)
     _match_names(simulated, reading)
     agreement = Agreement(simulated, reading, keep_unused, budget)
-    agreement.prove(_TOOL)
+    has_latch = not simulated.trace(simulated.outputs).isdisjoint(simulated.latches.values())
+    agreement.prove(_TOOL, "; a signal that some path does not assign is one cause" * has_latch)
     notes = [
         f"VHDL in which a value that overflows in {wrapping[net]} keeps its low bits"
         for net in agreement.can_be_set([*wrapping])[:1]

@@ -1,7 +1,7 @@
 """The few standard subprograms that are not run from their text.
 
-The gates are too common to be looked up in tables, a shift's text needs a constant count, and no solver could
-compare the text's multiplier or divider with that of synthesis.
+The text of the gates, and of an integer's conversion to bits, is too slow. That of a shift needs a constant
+count, and no solver could compare that of a multiplier or a divider with what synthesis builds.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import Any
 from gatewright.formats.hdl.logic import resized
 from gatewright.formats.hdl.vhdl.simulation.names import Names
 from gatewright.formats.hdl.vhdl.simulation.operators import GATES, logical, shifted
-from gatewright.formats.hdl.vhdl.simulation.scalars import truth
+from gatewright.formats.hdl.vhdl.simulation.scalars import truth, word_of
 from gatewright.formats.hdl.vhdl.simulation.values import (
     HaltError,
     Level,
@@ -34,6 +34,7 @@ _REAL_FUNCTIONS: dict[str, Callable[[float], float]] = {
     "cos": math.cos,
     "round": lambda value: nearest(value),
 }
+_CONVERSIONS = ("to_unsigned", "to_signed", "conv_unsigned", "conv_signed", "conv_std_logic_vector")
 _SHIFTS = {"xsll": "sll", "xsrl": "srl", "xsra": "sra", "xrol": "rol", "xror": "ror"}
 
 
@@ -67,6 +68,14 @@ def _has_letters(arguments: Sequence[Any]) -> bool:
 
 def _numeric(run: Names, callee: Node, arguments: Sequence[Any]) -> Value | None:
     name, vectors = callee.identifier, [each for each in arguments if isinstance(each, Part)]
+    if (
+        name in _CONVERSIONS
+        and type(arguments[0]) in (int, Number)
+        and type(arguments[1]) is int
+        and arguments[1] > 0
+    ):
+        shape = run.shape(callee.return_type_mark).bounded(Range(arguments[1] - 1, 0, False))
+        return Part(shape, [*map(Level if shape.element.is_level else truth, word_of(*arguments)[::-1])])
     if not vectors or not all(vector.items for vector in vectors):
         return None
     first, kind = vectors[0], Level if vectors[0].shape.element.is_level else truth

@@ -246,10 +246,14 @@ class Scalars:
 
     def _divided(self, sign: str, a: Number, b: Number) -> tuple[Word, int, int]:
         logic, is_signed = self.logic, min(a.low, b.low) < 0
-        if b.low == b.high > 0 and b.low.bit_count() == 1 and (a.low >= 0 or sign == "mod"):
+        if b.low == b.high > 0 and b.low.bit_count() == 1 and (a.low >= 0 or sign != "rem"):
             shift = b.low.bit_length() - 1
             if sign == "/":
-                return [*a.word[shift:], 0], a.low >> shift, a.high >> shift
+                word: Word = word_of(a, len(a.word) + shift + 1)
+                # A negative number is rounded up.
+                rounding = logic.and_(word[-1], logic.any(word[:shift]))
+                word = logic.add(word[shift:], [0] * (len(word) - shift), rounding)
+                return word, _quotient(a.low, b.low), _quotient(a.high, b.low)
             return [*word_of(a, shift), 0], 0, b.low - 1 if a.low < 0 else min(a.high, b.low - 1)
         most_a, most_b = max(a.high, -a.low), max(b.high, -b.low)
         width = width_of(-is_signed, max(most_a, most_b)) or 1
