@@ -355,20 +355,22 @@ class Translator:
 
     def _insertion(self, cell: GhdlCell, target: str) -> str:
         vector, value, position, *enable = self._parts(cell)
-        indices, items = self._indices(position, cell), []
+        indices, guard = self._indices(position, cell), [*map(self._bits, enable)]
+        selector = self._joined([self._bits(index.selector, 0, index.width) for index in indices])
+        hits, steps = [], [f"{target} = {self._bits(vector)};"]
+        # In a case statement, each item would cost a multiplexer for the whole vector.
         for choice in product(*(index.offsets.items() for index in indices)):
             start = int(cell.parameters[0]) + sum(offset for _, offset in choice)
             if start + value.width <= vector.width:
                 label = [f"{index.width}'d{number}" for index, (number, _) in zip(indices, choice)]
                 part = f"[{start} +: {value.width}]" * (vector.width > 1)
-                items.append(f"{self._joined(label)}: {target}{part} = {self._bits(value)};")
-        selector = self._joined([self._bits(index.selector, 0, index.width) for index in indices])
-        checks = "".join(f"if (!({each})) {target} = 'x; " for index in indices for each in index.conditions)
-        guard = "".join(f"if ({self._bits(net)}) " for net in enable)
-        return (
-            f"always_comb begin {target} = {self._bits(vector)}; {guard}begin "
-            f"case ({selector}) {' '.join(items)} default: {target} = 'x; endcase {checks}end end"
-        )
+                hits.append(f"{selector} == {self._joined(label)}")
+                steps.append(f"if ({' && '.join([*guard, hits[-1]])}) {target}{part} = {self._bits(value)};")
+        checks = [condition for index in indices for condition in index.conditions]
+        if len(hits) < 1 << sum(index.width for index in indices):
+            checks.append(f"|{self._joined(hits or ['0'])}")
+        steps += [f"if ({' && '.join([*guard, f'!({check})'])}) {target} = 'x;" for check in checks]
+        return f"always_comb begin {' '.join(steps)} end"
 
 
 def _constant(cell: GhdlCell) -> str:
