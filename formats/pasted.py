@@ -9,6 +9,7 @@ import unicodedata
 from gatewright.runtime.errors import InputError
 
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\x1a]")
+_STRING = re.compile(r'("(?:[^"\\\n]|\\.)*+")')
 _FENCE = re.compile(r"^```[\w+-]*[ \t]*$", re.MULTILINE)
 _PROSE = re.compile(r"[ \t]*[^\W\d_][^=\n]{0,200}")
 _FIRST_LINE = re.compile(r"(\s*+)(.*)")
@@ -18,10 +19,12 @@ def line_of(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
 
 
-def plain_source(text: str) -> str:
+def plain_source(text: str, keeps_strings: bool = False) -> str:
     """A program without a Markdown code fence, no-break spaces and characters that cannot be seen."""
     if not text.isascii() or "\x1a" in text:
-        text = _INVISIBLE.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
+        parts = _STRING.split(text) if keeps_strings else [text]
+        parts[::2] = [_INVISIBLE.sub("", part).replace("\N{NO-BREAK SPACE}", " ") for part in parts[::2]]
+        text = "".join(parts)
     return _FENCE.sub("", text) if "```" in text else text
 
 

@@ -56,15 +56,15 @@ def _standard_input() -> bytes:
     return content
 
 
-def read_text(path: FilePath, limit: int) -> str:
-    """Return a UTF-8 file with Unix line ends. A stray byte, as in a comment, becomes an escape.
+def read_text(path: FilePath, limit: int, errors: str = "backslashreplace") -> str:
+    """Return a UTF-8 file with Unix line ends. By default a stray byte, as in a comment, becomes an escape.
 
     Raises
     ------
     InputError
         If `read_bytes` refuses the file, or it holds NUL bytes.
     """
-    text = read_bytes(path, limit).decode("utf-8-sig", "backslashreplace")
+    text = read_bytes(path, limit).decode("utf-8-sig", errors)
     if "\0" in text:
         raise InputError("is not UTF-8 text: it holds NUL bytes, as UTF-16 and binary files do", path)
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -148,8 +148,8 @@ def choose_top(given: str | None, defined: Collection[str], roots: Sequence[str]
     return given or roots[0]
 
 
-def source_text(path: Path) -> str:
-    return plain_source(read_text(path, MAX_SOURCE_BYTES))
+def source_text(path: Path, errors: str = "backslashreplace") -> str:
+    return plain_source(read_text(path, MAX_SOURCE_BYTES, errors), keeps_strings=True)
 
 
 def _words(path: Path) -> Iterator[tuple[int, str]]:

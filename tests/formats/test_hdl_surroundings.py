@@ -5,7 +5,7 @@ import shutil
 import pytest
 from random_vhdl import LIBRARIES
 
-from gatewright import InputError, TableOptions
+from gatewright import InputError, TableOptions, convert
 from gatewright.api.operands import load_designs
 from gatewright.formats.circuits.files import read_circuit, read_design
 
@@ -168,9 +168,7 @@ def test_a_fault_of_synthesis_on_a_rare_input_is_refused(condition, saved):
 def test_an_overflow_on_one_input_is_found(saved):
     counted = 'n <= to_integer(unsigned(a(23 downto 0)) xor x"123456") + 1;'
     with pytest.raises(InputError, match="overflows its range"):
-        gatewright.read_circuit(
-            wide(saved, "n = 0", "", "signal n : natural range 0 to 16#FFFFFF#;", counted)
-        )
+        convert(wide(saved, "n = 0", "", "signal n : natural range 0 to 16#FFFFFF#;", counted))
 
 
 def test_a_folder_of_modules_overrides_the_library_too(saved):
@@ -178,3 +176,11 @@ def test_a_folder_of_modules_overrides_the_library_too(saved):
     cell = saved("G.v", "module G(input A, B, output Y); assign Y = A & B; endmodule")
     listed = saved("all.f", f"-y {cell.parent}\n")
     assert table(read_circuit(netlist, liberty=library(saved), file_list=listed)) == [0, 0, 0, 1]
+
+
+def test_a_string_keeps_a_no_break_space(tmp_path):
+    text = (
+        'module m(input a, output [15:0] y);\N{NO-BREAK SPACE}assign y = "\N{NO-BREAK SPACE}" ^ a; endmodule'
+    )
+    (path := tmp_path / "m.v").write_text(text, encoding="utf-8")
+    assert read_circuit(path)(0) == 0xC2A0

@@ -450,3 +450,20 @@ def test_the_top_entity_may_be_a_part_of_another_source(tmp_path):
 def test_null_for_one_value_is_a_latch(tmp_path):
     with pytest.raises(InputError, match="makes a latch"):
         read_circuit(architecture(tmp_path, "", CASE.format('when "01" => y(1 downto 0) <= "01";')))
+
+
+@needs_ghdl
+@pytest.mark.parametrize(
+    ("statements", "added"),
+    [
+        ("y <= x -- A note.\f + 1\n;", 1),
+        ("y <= x -- A note.\v + 1\n;", 1),
+        ("""y <= x + character'pos(character'('"')) + f("--");""", 36),
+        ('y <= x + f("\xe9");', 1),
+        ('y <= x + f("\xc2\xa0");', 2),
+    ],
+)
+def test_comments_and_strings_are_those_of_the_simulator(statements, added, tmp_path):
+    path = architecture(tmp_path, "function f(s : string) return natural is begin return s'length; end;", "@")
+    path.write_bytes(path.read_text().replace("@", statements).encode("latin-1"))
+    assert read_circuit(path)(0) == added % 16

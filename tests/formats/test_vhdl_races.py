@@ -150,3 +150,40 @@ def test_entities_under_verilog(instances, races, tmp_path):
     )
     with pytest.raises(InputError, match="races with the data") if races else nullcontext():
         assert read_design(top, sources=parts).clock == "clk"
+
+
+@pytest.mark.parametrize(
+    ("second", "glitches"), [("clk", False), ("c1", False), ("c2", True), ("slow", True)]
+)
+def test_a_latch_must_not_open_before_its_gate_shuts(second, glitches, tmp_path):
+    text = f"""{CONTEXT}entity e is port (clk, en, d : std_logic; p, q : out std_logic); end;
+        architecture r of e is signal held, late, other, c1, c2, slow : std_logic; begin\n{GATE}
+          c1 <= clk; c2 <= c1; slow <= clk after 1 ns; other <= {second} and held;
+          p <= d when rising_edge(late); q <= d when rising_edge(other);
+        end;"""
+    (path := tmp_path / "e.vhd").write_text(text)
+    with pytest.raises(InputError, match="can glitch") if glitches else nullcontext():
+        assert read_design(path).register_count == 2
+
+
+@pytest.mark.parametrize(
+    ("start", "source", "edge"),
+    [
+        ("", "not clk", "rising_edge(c)"),
+        (":= '0'", "not clk", "rising_edge(c)"),
+        ("", "not clk", "c'event and c = '1'"),
+        (":= '0'", "clk", "c'event and c = '1'"),
+        (":= '1'", "clk", "falling_edge(c)"),
+        ("", "clk", "c'event and c = '0'"),
+    ],
+)
+def test_an_edge_at_time_0(start, source, edge, tmp_path):
+    text = f"""{CONTEXT}entity e is port (clk : std_logic := '0'; q : buffer std_logic := '0'); end;
+        architecture r of e is signal c : std_logic {start}; begin
+          c <= {source}; q <= not q when {edge}; assert q = '0' report "toggled";
+        end;"""
+    (path := tmp_path / "e.vhd").write_text(text)
+    run = subprocess.run(["ghdl", "-c", "e.vhd", "-r", "e"], cwd=tmp_path, capture_output=True, text=True)
+    toggles = "toggled" in run.stdout + run.stderr
+    with pytest.raises(InputError, match="edge at time 0") if toggles else nullcontext():
+        assert read_design(path).initial == (0,)

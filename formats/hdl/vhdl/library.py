@@ -36,7 +36,10 @@ _SYNTHESIS = ("--out=dump", "--no-formal", "-dm", "-de", "-dc")
 #: The folder of the copies that are rewritten for synthesis. They are analysed into a library there, from
 #: which GHDL takes an entity's last architecture, as VHDL demands. From files, it takes the first.
 _REWRITTEN = "rewritten"
-_COMMENT = re.compile(r"""('.'|"[^"\n]*")|--[^\n]*|/\*.*?\*/""", re.DOTALL)
+#: The group is for what can hold two hyphens, and for the tick of a qualified expression.
+_COMMENT = re.compile(r"""(\w'(?=\()|'.'|"[^"\n]*"|\\[^\\\n]*\\)|--[^\n\v\f]*|/\*.*?\*/""", re.DOTALL)
+#: VHDL's characters are bytes, so one that is no UTF-8 is handed on as it is.
+_STRAY_BYTES = "surrogateescape"
 _UNIT = re.compile(r"\b(?:(entity|package)\s+(\w+)|architecture\s+\w+\s+of\s+(\w+))\s+is\b")
 _CONFIGURATION = re.compile(
     r"\bconfiguration\s+(\w+)\s+of\s+(?:work\s*\.\s*)?(\w+)\s+is\b(.*?)\bend\b(?!\s+for\b)", re.S
@@ -72,7 +75,7 @@ class WorkLibrary:
             self._add(path)
 
     def _add(self, path: Path) -> None:
-        text = source_text(path)
+        text = source_text(path, _STRAY_BYTES)
         if "SYNTHESIS" in self._project.defines:
             with located(path):
                 text = _as_synthesised(text)
@@ -95,8 +98,8 @@ class WorkLibrary:
         self._paths[copy := f"{USER_FILE}{len(self._paths)}.vhd"] = path
         kept, lines = with_marked_latches(with_declared_bounds(with_operators(with_plain_integers(code))))
         self._latches |= {(path, line) for line in lines}
-        (self._folder / copy).write_text(code, encoding="utf-8")
-        (self._folder / _REWRITTEN / copy).write_text(kept, encoding="utf-8")
+        (self._folder / copy).write_text(code, "utf-8", _STRAY_BYTES)
+        (self._folder / _REWRITTEN / copy).write_text(kept, "utf-8", _STRAY_BYTES)
 
     def top(self) -> str:
         own = [name for name in self.entities if self._homes[name] == self._project.main]
@@ -178,7 +181,7 @@ class WorkLibrary:
         """
         simulated = Elaboration(self._tree, entity, generics, self._paths, self._budget)
         modules = self._netlist(entity, generics)
-        (timing := Timing(simulated.signals)).refuse_races()
+        (timing := Timing(simulated.signals)).refuse_faults()
         (_, top), *rest = modules.items()
         parts = [
             self._module(f"{name}.{module[1:]}", cells, plain_ports(cells), name) for module, cells in rest

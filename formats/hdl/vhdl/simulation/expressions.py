@@ -110,18 +110,20 @@ class Expressions(Names):
             return position if type(position) is Number else shape.at(position)
         raise not_modelled(node)
 
-    def has_event(self, signal: Part) -> bool:
+    def has_event(self, signal: Part, is_loose: bool = True) -> bool:
         if signal.role is not Role.SIGNAL or len(self.signals.nets(signal.items)) != 1 or self.reads is None:
             raise UnsupportedError("an event is tested on something other than a single bit of a signal")
         self.load(signal)
         self.clocks[signal.items[0]] = None
+        self.signals.loose_clocks.update(signal.items if is_loose else ())
         return bool(signal.items[0] == self.event)
 
     def _called(self, node: Node) -> Any:
         callee = node.implementation
         if callee.is_standard and callee.identifier in _EDGES:
             clock = self.locate(self.actuals(node)[0], is_static=True)
-            return int(self.has_event(clock) and self.net(self.load(clock)) == _EDGES[callee.identifier])
+            has_event = self.has_event(clock, is_loose=False)
+            return int(has_event and self.net(self.load(clock)) == _EDGES[callee.identifier])
         if not is_predefined(callee):
             formals = callee.interface_declaration_chain or ()
             return self.invoke(callee, [*map(self.argument, formals, self.actuals(node))])

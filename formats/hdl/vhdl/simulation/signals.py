@@ -66,6 +66,8 @@ class Signals:
         self.lags: dict[Net, Lag] = {}
         #: For each latch of a single bit, its enable and its data.
         self.latch_pins: dict[Net, tuple[Net, Net]] = {}
+        #: The clocks that are tested with 'event or a wait, for which a step from 'U' is an edge too.
+        self.loose_clocks: set[Net] = set()
         #: Each register that is set asynchronously, with the nets that it can be set to.
         self.loads: dict[int, set[int]] = {}
         #: The condition of each overflow, with the x that it gives.
@@ -80,6 +82,11 @@ class Signals:
 
     def nets(self, cells: Iterable[int]) -> list[int]:
         return [net for cell in cells for net in range(cell, cell + self.shapes[cell].width)]
+
+    def start(self, net: Any) -> int | None:
+        """The level of a signal's net at time 0, or None for 'U'."""
+        shape = self.shapes.get(net)
+        return self.initial.get(net, None if shape and shape.is_level else 0)
 
     def declare(self, shape: Shape, role: Role, node: Node, name: str | None) -> Part:
         cells = []
