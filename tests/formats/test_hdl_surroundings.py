@@ -5,7 +5,7 @@ import shutil
 import pytest
 from random_vhdl import LIBRARIES
 
-from gatewright import InputError, TableOptions, convert
+from gatewright import InputError, TableOptions, equiv
 from gatewright.api.operands import load_designs
 from gatewright.formats.circuits.files import read_circuit, read_design
 
@@ -167,8 +167,9 @@ def test_a_fault_of_synthesis_on_a_rare_input_is_refused(condition, saved):
 @needs_ghdl
 def test_an_overflow_on_one_input_is_found(saved):
     counted = 'n <= to_integer(unsigned(a(23 downto 0)) xor x"123456") + 1;'
+    path = wide(saved, "n = 0", "", "signal n : natural range 0 to 16#FFFFFF#;", counted)
     with pytest.raises(InputError, match="overflows its range"):
-        convert(wide(saved, "n = 0", "", "signal n : natural range 0 to 16#FFFFFF#;", counted))
+        equiv(path, path)
 
 
 def test_a_folder_of_modules_overrides_the_library_too(saved):
