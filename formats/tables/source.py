@@ -47,7 +47,7 @@ _SIGN_OF_CODE = re.compile(
     """,
     re.VERBOSE,
 )
-#: A first line that ends as "Table 1: y = S(x)" or "y = Mx (mod 2)" does holds no list and no item of a case.
+#: A title that ends in a formula, such as "Table 1: y = S(x)" or "y = Mx (mod 2)", and so is no assignment.
 _FORMULA_TITLE = re.compile(r"\A(.*)\b[a-z] ?= ?[A-Z]\w*(?: [a-z]|\([a-z]\))?(?: \(mod 2\))?(?=[. \t]*\n)")
 #: The calls that yield their list as it is.
 _CONSTRUCTOR = (

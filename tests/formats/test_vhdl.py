@@ -467,3 +467,59 @@ def test_comments_and_strings_are_those_of_the_simulator(statements, added, tmp_
     path = architecture(tmp_path, "function f(s : string) return natural is begin return s'length; end;", "@")
     path.write_bytes(path.read_text().replace("@", statements).encode("latin-1"))
     assert read_circuit(path)(0) == added % 16
+
+
+STEP = f"""{LIBRARIES}entity step is generic (by : natural := 1);
+      port (a : unsigned(3 downto 0); s : out unsigned(3 downto 0); carry : std_logic := '0'); end;
+    architecture down of step is begin s <= a - by; end;
+    architecture up of step is begin s <= a + by + ("" & carry); end;"""
+COMPONENT = """component step is generic (by : natural := 2);
+    port (a : unsigned(3 downto 0); s : out unsigned(3 downto 0)); end component;"""
+INSTANCE = "u : step port map (x, y);"
+
+
+@needs_ghdl
+@pytest.mark.parametrize(
+    ("declarations", "statements", "function"),
+    [
+        (COMPONENT, INSTANCE, lambda x: x + 2),
+        (f"{COMPONENT} for all : step use entity work.step(down);", INSTANCE, lambda x: x - 2),
+        (
+            f"{COMPONENT} for u : step use entity work.step generic map (by => by * 3);",
+            INSTANCE,
+            lambda x: x + 6,
+        ),
+        ("", "u : entity work.step port map (x, y, carry => '1');", lambda x: x + 2),
+        ("", "u : entity work.step(down) port map (x, y, open);", lambda x: x - 1),
+        (
+            "",
+            'u : entity work.step port map (a(3 downto 2) => x(1 downto 0), a(1 downto 0) => "00", s => y);',
+            lambda x: 4 * x + 1,
+        ),
+        (
+            "signal v : std_logic_vector(0 to 3);",
+            "u : entity work.step port map (a => x, std_logic_vector(s) => v); y <= unsigned(v);",
+            lambda x: x + 1,
+        ),
+        (
+            "constant k : natural := 2;",
+            "g : if k = 1 generate y <= x; elsif k = 2 generate y <= not x; "
+            "else generate y <= x + 1; end generate;",
+            lambda x: ~x,
+        ),
+        (
+            "",
+            "b : block signal p : unsigned(0 to 3); begin p <= x; y <= p(1 to 3) & p(0); end block;",
+            lambda x: x << 1 | x >> 3,
+        ),
+    ],
+)
+def test_instances_and_generate_statements(declarations, statements, function, tmp_path):
+    path, step = architecture(tmp_path, declarations, statements), saved(tmp_path / "step.vhd", STEP)
+    assert table(read_circuit(path, sources=step)) == [function(x) % 16 for x in range(16)]
+
+
+@needs_ghdl
+def test_a_generic_with_no_value_is_named(tmp_path):
+    with pytest.raises(InputError, match="generic width has no value; give it with --param"):
+        read_design(saved(tmp_path / "add.vhd", LIBRARIES + ADDER.replace("positive := 2", "positive")))

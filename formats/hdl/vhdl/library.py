@@ -120,7 +120,9 @@ class WorkLibrary:
                 if found[2] == top and (len(architectures) > 1 or _BINDING.search(found[3])):
                     cause = f"configuration {found[1]} may bind other architectures than the default ones"
                     raise InputError(
-                        f"{cause}; instantiate it in a top entity", path, line_of(code, found.start())
+                        f"{cause}; bind the instances in their architecture",
+                        path,
+                        line_of(code, found.start()),
                     )
 
     def analyse(self, names: Collection[str]) -> dict[str, Node]:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from gatewright.formats.hdl.vhdl.modules import wire_name
 from gatewright.formats.hdl.vhdl.simulation.aggregates import string
-from gatewright.formats.hdl.vhdl.simulation.bindings import binding_of, configuration_of
 from gatewright.formats.hdl.vhdl.simulation.maps import (
     Link,
     connect_input,
@@ -16,7 +15,7 @@ from gatewright.formats.hdl.vhdl.simulation.maps import (
     incoming,
     links_of,
 )
-from gatewright.formats.hdl.vhdl.simulation.names import Scope
+from gatewright.formats.hdl.vhdl.simulation.names import NAMES, Scope
 from gatewright.formats.hdl.vhdl.simulation.processes import Process
 from gatewright.formats.hdl.vhdl.simulation.signals import Signals
 from gatewright.formats.hdl.vhdl.simulation.subprograms import Interpreter
@@ -43,18 +42,15 @@ class _Place(NamedTuple):
     """Where a statement stands: the instances that lead there, and the blocks within the last of them."""
 
     scope: Scope
-    #: None for the ports of a component or a block, which are no wires of their own.
+    #: None for the ports of a component, which are no wires of their own.
     instances: str | None
     blocks: str = ""
-    #: The block configuration that applies here.
-    configuration: Node | None = None
 
     def name(self, label: str) -> str | None:
         return None if self.instances is None else self.instances + wire_name(f"{self.blocks}.{label}")
 
-    def within(self, label: str, statement: Node) -> "_Place":
-        configuration = configuration_of(statement, self.configuration)
-        return _Place(Scope({}, self.scope), self.instances, f"{self.blocks}.{label}", configuration)
+    def within(self, label: str) -> "_Place":
+        return _Place(Scope({}, self.scope), self.instances, f"{self.blocks}.{label}")
 
 
 class Elaboration:
@@ -151,44 +147,45 @@ class Elaboration:
     def _statement(self, node: Node, place: _Place, run: Interpreter) -> None:
         kind = node.kind.removesuffix("_statement")
         if kind.endswith("process"):
-            inner = place.within(node.label or "", node)
+            inner = place.within(node.label or "")
             self._declare(node, inner)
             parts = (each for each in inner.scope.meanings.values() if isinstance(each, Part))
             variables = {cell: None for part in parts if part.role is Role.VARIABLE for cell in part.items}
             Process(self.signals, node, inner.scope, [*variables]).read()
         elif kind == "component_instantiation":
             self._instance(node, place)
-        elif kind == "block" and not node.guard_decl:
-            inner = place.within(node.label, node)
-            if node.block_header:
-                self._connect(
-                    node.block_header, node.block_header, None, place.scope, _Place(inner.scope, None)
-                )
-            self._region(node, inner)
+        elif kind == "block" and not node.guard_decl and not node.block_header:
+            self._region(node, place.within(node.label))
         elif kind == "for_generate":
             shape = run.subtype_of(node.parameter_specification)
             for number, index in enumerate(shape.range.indices, 1):
-                inner = place.within(f"{node.label}.{number}", node)
+                inner = place.within(f"{node.label}.{number}")
                 inner.scope.meanings[node.parameter_specification] = shape.at(index)
                 self._region(node.generate_statement_body, inner)
-        elif kind in ("if_generate", "case_generate"):
-            if body := next(_chosen_bodies(run, node), None):
-                self._region(body, place.within(node.label, node))
+        elif kind == "if_generate":
+            clause = node
+            while clause and clause.condition and not run.fixed(run.value(clause.condition)):
+                clause = clause.generate_else_clause
+            if clause:
+                self._region(clause.generate_statement_body, place.within(node.label))
         elif not kind.startswith(_PASSIVE):
             raise not_modelled(node)
 
     def _instance(self, node: Node, place: _Place) -> None:
-        binding, path = binding_of(node, place.configuration), f"{place.name(node.label)}."
-        if (entity := self.signals.tree.entities.get(binding.entity)) is None:
-            name = binding.entity or node.label
+        aspect, maps, component, scope = node.instantiated_unit, node, None, place.scope
+        if aspect.kind in NAMES:
+            component, scope = aspect.named_entity, Scope({}, place.scope)
+            self._connect(component, node, None, place.scope, _Place(scope, None))
+            maps = node.configuration_specification and node.configuration_specification.binding_indication
+            aspect = maps and maps.entity_aspect
+        if aspect and aspect.kind != "entity_aspect_entity":
+            raise UnsupportedError("an instance is open, or bound by a configuration; name its entity")
+        name = (aspect.entity_name if aspect else node.instantiated_unit).named_entity.identifier
+        if (entity := self.signals.tree.entities.get(name)) is None:
             raise UnsupportedError(f"component {name} has no entity; give its file with --source")
-        scope = place.scope
-        if binding.component:
-            scope = Scope({}, place.scope)
-            self._connect(binding.component, node, None, place.scope, _Place(scope, None))
-        inner = _Place(Scope({}), path, "", binding.configuration)
-        self._connect(entity, binding.maps, binding.component, scope, inner)
-        self._architecture(entity, binding.architecture, inner)
+        inner = _Place(Scope({}), f"{place.name(node.label)}.")
+        self._connect(entity, maps, component, scope, inner)
+        self._architecture(entity, aspect and aspect.architecture and aspect.architecture.identifier, inner)
 
     def _connect(
         self, unit: Node, maps: Node | None, component: Node | None, outer: Scope, inner: _Place
@@ -228,22 +225,6 @@ class Elaboration:
                 with run.inside(Scope({formal: part}, outer)):
                     own = run.locate(link.formal, is_static=True) if link.formal else part
                 (connect_input if formal.mode == "in" else connect_output)(run, own, link)
-
-
-def _chosen_bodies(run: Interpreter, node: Node) -> Iterator[Node]:
-    if node.kind == "if_generate_statement":
-        clause = node
-        while clause:
-            if not clause.condition or run.fixed(run.value(clause.condition)):
-                yield clause.generate_statement_body
-            clause = clause.generate_else_clause
-        return
-    selector = run.value(node.expression)
-    for choice in node.case_statement_alternative_chain:
-        if choice.associated_block:
-            body = choice.associated_block
-        if run.fits(node, selector, choice):
-            yield body
 
 
 def _literal(text: str, shape: Any) -> Any:

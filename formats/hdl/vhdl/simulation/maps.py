@@ -24,8 +24,8 @@ class Link(NamedTuple):
     formal_conversion: Node | None = None
 
 
-def root(name: Node) -> Node:
-    return root(name.prefix) if name.kind in (*SELECTIONS, "parenthesis_name") else name
+def _root(name: Node) -> Node:
+    return _root(name.prefix) if name.kind in SELECTIONS else name
 
 
 def links_of(side: str, unit: Node, maps: Node | None, component: Node | None) -> dict[str, list[Link]]:
@@ -36,7 +36,7 @@ def links_of(side: str, unit: Node, maps: Node | None, component: Node | None) -
         return {local.identifier: [Link(local)] for local in getattr(component, f"{side}_chain") or ()}
     for position, each in enumerate(associations or ()):
         if each.actual:
-            whole = root(each.formal) if each.formal else getattr(unit, f"{side}_chain")[position]
+            whole = _root(each.formal) if each.formal else getattr(unit, f"{side}_chain")[position]
             part = None if each.formal is whole else each.formal
             link = Link(each.actual, part, each.actual_conversion, each.formal_conversion)
             links.setdefault(whole.identifier, []).append(link)
@@ -54,7 +54,7 @@ def connect_input(run: Interpreter, port: Part, link: Link) -> None:
         drive(run, port, incoming(run, link, port.shape))
     except UnsupportedError as error:
         signals.spoil(signals.nets(port.items), error, actual)
-    if root(actual).kind not in (*NAMES, "interface_signal_declaration") or actual.name_staticness == "none":
+    if _root(actual).kind not in (*NAMES, "interface_signal_declaration") or actual.name_staticness == "none":
         # An expression takes a delta cycle, unless a tool takes it for a conversion.
         signals.lags |= dict.fromkeys(signals.nets(port.items), Lag(0, 1))
 

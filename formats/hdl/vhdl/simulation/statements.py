@@ -230,7 +230,7 @@ class Statements(Expressions):
         def chosen(selector: Any) -> Flow:
             arms = [
                 (
-                    self.logic.any(self.fits(node, selector, choice) for choice in group),
+                    self.logic.any(self._fits(node, selector, choice) for choice in group),
                     partial(action, group[0].associated_chain),
                 )
                 for group in groups
@@ -259,7 +259,7 @@ class Statements(Expressions):
             len({tuple(scalars_of(label)) for label in labels}) == len(choices)
         )
 
-    def fits(self, node: Node, selector: Any, choice: Node) -> int:
+    def _fits(self, node: Node, selector: Any, choice: Node) -> int:
         if choice.kind == "choice_by_others":
             return 1
         if choice.choice_range:
