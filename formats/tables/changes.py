@@ -223,7 +223,7 @@ class _Follower:
         opening = code.enclosing[start]
         if code[end] == "<=" and code.is_hdl:
             return code[opening] not in ("(", "[") and not {"=", "<=", ":=", "when"} & {*left[:1]}
-        if code[end] == ":" and self._lexer == "python" and not left and opening < 0:
+        if code[end] == ":" and self._lexer == "python" and left[:1] in ([], [":"]) and opening < 0:
             return True
         is_listed = before in (",", "(", "[", "{", "*", "...", ":", "=", "}", ")") or not ends_operand(
             code, start - 1
@@ -252,7 +252,9 @@ class _Follower:
             )
             if sign in ("=", ":="):
                 return True
-        is_pattern = opening >= 0 and code[opening - 1] not in ("if", "while", "for", "switch", "case")
+        # In some languages the brackets after "for" hold only its targets.
+        is_header = code[opening - 1] in ("if", "while", "for", "switch", "case")
+        is_pattern = opening >= 0 and (not is_header or code[code.after(opening)] in ("in", "=", ","))
         is_block = (
             code[opening] == "{"
             and not code.is_hdl
@@ -601,12 +603,17 @@ class _Follower:
                 )
                 if is_method and number + 1 < len(function.parameters):
                     self._bind(function, number + 1, keyword, part.levels)
+                # Through its class, a method is given its object as an argument.
+                if (
+                    number
+                    and first == "self"
+                    and (code[opening + 1] == "self" or self._is_class(opening - 3))
+                ):
+                    self._bind(function, number - 1, keyword, part.levels)
             # A method of another object may share its name with a function of the file.
             if code[opening - 2] != "." or code[opening - 3] in ("self", "this", "cls"):
                 return None
-            if any(
-                code.text(each, each + 2) in (f"class {code[opening - 3]} ",) for each in code.places("class")
-            ):
+            if self._is_class(opening - 3):
                 return None
         if callee == "!" and re.match(r"(?:debug_)?assert|e?print|format|write", code[opening - 2]):
             return None
@@ -642,6 +649,9 @@ class _Follower:
             raise _MayChangeError
         result = self._result(callee, call, range(opening, call.end))
         return result if result.levels or not READERS.fullmatch(callee) else None
+
+    def _is_class(self, place: int) -> bool:
+        return any(self._code[each + 1] == self._code[place] for each in self._code.places("class"))
 
     def _is_redefined(self, place: int) -> bool:
         """Whether the name of a function may get a meaning here that no definition in the file shows."""

@@ -1,7 +1,9 @@
 """The ways in which code can reach a table without the token of its name."""
 
+import ast
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterator
 
 from gatewright.formats.tables.libraries import COPIES, READERS
@@ -30,6 +32,7 @@ def hidden_mentions(code: SourceCode, name: str, own: range, depth: int) -> Iter
     yield from _in_strings(code, name, depth)
     yield from _other_spellings(code, name, depth)
     if lexer == "python":
+        yield from _written_in_python(code, name, own)
         yield from (each for each in code.places("import") if each > own.start and code[each + 1] == "*")
     if lexer in ("python", "") and code.places("match"):
         # A name in a pattern is given the value that matches.
@@ -40,6 +43,26 @@ def hidden_mentions(code: SourceCode, name: str, own: range, depth: int) -> Iter
         yield from (each for each in code.places(".") if code[each + 1] == "*")
     if lexer == "octave":
         yield from (each for each in code.places("load") if each > own.start and code[each - 1] != "=")
+
+
+def _written_in_python(code: SourceCode, name: str, own: range) -> Iterator[int]:
+    """Python's own parser knows every form of a target, but not those that Sage adds."""
+    later = [each for each in code.places(name) if code.lines[each] > code.lines[own.stop - 1]]
+    if name not in code.words[own.start : own.stop] or not later:
+        return
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            nodes = list(ast.walk(ast.parse(code.source)))
+    except (SyntaxError, RecursionError, MemoryError):
+        return
+    targets = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)]
+    lines = set()
+    for whole in targets:
+        while isinstance(whole, ast.Subscript):
+            whole = whole.value
+        if isinstance(whole, ast.Name) and whole.id == name:
+            lines.add(whole.lineno)
+    yield from (each for each in later if code.lines[each] in lines)
 
 
 def _in_strings(code: SourceCode, name: str, depth: int) -> Iterator[int]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from gatewright.formats.tables.tokens import CLOSERS, SourceCode
@@ -64,14 +65,33 @@ class SourceFunction(NamedTuple):
     is_macro: bool
 
 
+def is_keyword(code: SourceCode, position: int) -> bool:
+    """A keyword of one language may be the name of a function in another, or of a method in any."""
+    word = code[position]
+    return word in KEYWORDS and code[position - 1] != "." and _is_reserved(code.language.lexer, word)
+
+
+@cache
+def _is_reserved(lexer: str, word: str) -> bool:
+    from pygments.lexers import get_lexer_by_name
+    from pygments.token import Keyword, Operator
+
+    if not lexer:
+        return True
+    kind, _ = next(get_lexer_by_name(lexer).get_tokens(f"{word} x"))
+    return kind in Keyword or kind in Operator
+
+
 def ends_operand(code: SourceCode, position: int) -> bool:
     word = code[position]
-    return word in (")", "]") or (bool(re.match(r"[$`]?\w|[\"'].", word)) and word not in KEYWORDS)
+    return word in (")", "]") or (bool(re.match(r"[$`]?\w|[\"'].", word)) and not is_keyword(code, position))
 
 
 def is_applied(code: SourceCode, opening: int) -> bool:
     """Whether this bracket holds the arguments or the index of what stands before it."""
     if code[opening] not in ("(", "[") or starts_statement(code, opening):
+        return False
+    if (code[opening], code.language.lexer) == ("[", "octave"):
         return False
     if code[opening - 1] == ")":
         # This may close a condition, a cast or the parameters of a macro.
@@ -164,7 +184,7 @@ def function_at(code: SourceCode, place: int) -> SourceFunction | None:
     # After a colon or a comma, C++ initialises a member.
     if (
         code[opening] != "("
-        or code[place] in KEYWORDS
+        or is_keyword(code, place)
         or (code.language.lexer == "cpp" and code[place - 1] in (":", ","))
     ):
         return None

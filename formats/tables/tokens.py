@@ -255,7 +255,7 @@ class SourceCode:
     """A list of tokens, in which brackets know their partners. Past either end the text is empty."""
 
     def __init__(self, text: str, language: Language) -> None:
-        self.language = language
+        self.language, self.source = language, text
         unknown = "" if language.lexer else _RUN_OF_NUMBERS.sub("", text)
         self.is_vhdl = language.lexer == "vhdl" or bool(_SIGN_OF_VHDL.search(unknown))
         self.is_hdl = (

@@ -90,6 +90,7 @@ CHANGES = {
         "S[0]++",
     ],
     "js": [
+        "const T = Object.assign(S, [1]);",
         "function f() { [S[0], S[1]] = [S[1], S[0]]; }", "({a: S[0]} = b);", "for (S[0] of T) {}",
         "S.length = 4;", "Object.assign(S, T);", "const o = {t: S}; o.t[0] = 1;", "const o = {S}; g(o);",
         "S[0] ||= 1;", "S[0] ??= 1;", "const t = a || S; t[0] = 1;", "S['reverse']();", "eval('S[0] = 1');",
@@ -98,6 +99,9 @@ CHANGES = {
         "S.copyWithin(0, 4);", "if (a) [S[0], b] = T;",
     ],
     "py": [
+        "def assign(t, i): t[i] = 0\nassign(S, 1)", "def select(t): t.sort()\nselect(S)",
+        "if 1: S[0]: int = 1",
+        "class A:\n    def f(self, t, k): t.sort()\n    def g(self): A.f(self, S, 0)",
         "from random import shuffle as log\nlog(S)", "@d\ndef g(t): pass\ng(S)", "T = max(S, U)\nT[0] = 1",
         "class A:\n  def g(this, t, u): t[0] = 1\n  def h(self): self.g(S, 1)",
         "S[0], \\\n    t = 6, 7", "a = S[0], b = 1, 2", "(S[0]) = 1", "[S[0], a] = 1, 2",
@@ -122,6 +126,7 @@ CHANGES = {
         "T = S[...]\nT += 1", "a.dot(b, S)", "S.dot(a, out=S)", "T = np.matrix(S, copy=False)\nT[0] = 1",
     ],
     "tuple": [
+        "for (name, S) in T: pass", "for [i, (S, j)] in T: pass", "if True: S: tuple = S[::-1]",
         "for S in T: pass", "from a import b, S", "import a as S", "def S(): pass", "a, S = T", "S: list = T",
         "from a import (b,\n S)", "(S := T)", "S += (1,)", "with a as (b, S): pass",
     ],
@@ -134,10 +139,12 @@ CHANGES = {
         "for i, (a, b) in enumerate(zip(S, T)):\n    a[0] = 1", "A = S * 1\nA[0][0] = 1",
     ],
     "jl": [
+        "for (i, S) in T\nend",
         "S .= 0", "S .+= 1", "S[1] \u22bb= 1", "t = @view S[1:2]\nt[1] = 0", "t = view(S, 1:2)",
         "S[1], a = 1, 2", "S |> reverse!", "@. S = S + 1",
     ],
     "m": [
+        "if x > 1 [S, i] = sort(S); end",
         "[S, t] = deal(1, 2);", "[t S] = f();", "load other.mat", "eval('S(1) = 0');", "for S = 1:2\nend",
         "S(1)++;",
     ],
