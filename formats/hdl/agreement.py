@@ -25,6 +25,7 @@ from gatewright.runtime.errors import InputError, UndecidedError
 from gatewright.verify.equivalence.prove import prove_equal
 
 _ROUNDS_WITH_CUTS = 4
+_NO_LOGIC = (Op.COPY, Op.ZERO, Op.ONE)
 _UNNAMED_BLOCK = re.compile(r"genblk\d+\.|(?<=genblk)\d+|\$unnamed_block\$\d+\.")
 
 
@@ -256,7 +257,8 @@ class Agreement:
         """Give the reading the simulator's gates for what it left out, which can leak like any unused wire.
 
         One kind is a variable that is an unread latch, usually a temporary of one branch. Nothing reads
-        what it holds, so it is 0 on the other paths. The other is a condition whose branches do the same.
+        what it holds, so it is 0 on the other paths. Others are a condition whose branches do the same,
+        and a value that is given to a block's own variable.
         """
         simulated, reading = self._simulated, self._reading
         copies = {own: read for read, own in self._wires.items() if not reading.is_x(read)}
@@ -268,6 +270,11 @@ class Agreement:
         for number, own in enumerate(sorted(set(simulated.idle_selectors) - used, key=str), 1):
             lost[read := reading.netlist.gate(Op.ZERO)] = own
             reading.netlist.names[read] = f"condition {number}"
+        kept = simulated.netlist.reach([*copies, *lost.values()]) if simulated.block_values else set()
+        for number, (own, name) in enumerate(simulated.block_values.items(), 1):
+            if own not in kept and simulated.netlist.drivers.get(own, (Op.COPY,))[0] not in _NO_LOGIC:
+                lost[read := reading.netlist.gate(Op.ZERO)] = own
+                reading.netlist.names[read] = f"{name}#{number}"
 
         def operands(net: Net) -> Sequence[Net]:
             return () if net in copies or simulated.is_leaf(net) else simulated.netlist.drivers[net][1]
@@ -276,7 +283,9 @@ class Agreement:
         copies |= {net: reading.netlist.gate(Op.ZERO) for net in missing}
         for net in filterfalse(simulated.is_x, missing):
             if simulated.is_leaf(net):
-                raise simulated.error(net, Fault("wire {} feeds a latch, and synthesis builds neither"))
+                raise simulated.error(
+                    net, Fault("wire {} feeds logic that nothing reads, and synthesis builds neither")
+                )
             op, sources = simulated.netlist.drivers[net]
             reading.netlist.drivers[copies[net]] = op, tuple(copies[source] for source in sources)
         for read, own in lost.items():

@@ -52,6 +52,8 @@ class Draft:
         self.cell_gates: set[Net] = set()
         #: The conditions that choose between equal values. As written they are logic, and so can leak.
         self.idle_selectors: Collection[Net] = ()
+        #: What is assigned to the variables that blocks declare, with their names. Yosys may drop it.
+        self.block_values: dict[Net, str] = {}
         self._reader_of: dict[Net, Net] = {}
 
     def design(self, keep_unused: bool) -> Design:

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from gatewright.formats.hdl.cells import missing_modules
 from gatewright.formats.hdl.clock_gates import replace_clock_gates
@@ -29,6 +30,7 @@ def read_yosys_json(path: FilePath, options: ReadOptions) -> Design:
         modules = json.loads(text)["modules"]
         flags = {name: _flags(module.get("attributes", {})) for name, module in modules.items()}
         used = {cell["type"] for module in modules.values() for cell in module.get("cells", {}).values()}
+        _refuse_extensions(modules)
     except json.JSONDecodeError as error:
         raise InputError(f"is not JSON: {error.msg}", line=error.lineno) from error
     except (KeyError, TypeError, AttributeError) as error:
@@ -61,6 +63,18 @@ def read_yosys_json(path: FilePath, options: ReadOptions) -> Design:
         draft = lowered(commands, folder, "source", limited)
     replace_clock_gates(draft)
     return draft.design(options.get("keep_unused", False))
+
+
+def _refuse_extensions(modules: dict[str, Any]) -> None:
+    """A connection is only a list of bits, and does not tell whether it is signed."""
+    for name, cell in (each for module in modules.values() for each in module.get("cells", {}).items()):
+        ports = modules.get(cell["type"], {}).get("ports", {})
+        for pin in ports.keys() & cell["connections"].keys():
+            width, given = len(ports[pin]["bits"]), len(cell["connections"][pin])
+            if ports[pin]["direction"] == "input" and 0 < given < width:
+                raise InputError(
+                    f"pin {pin} of {name} lacks some bits; run Yosys's hierarchy before write_json"
+                )
 
 
 def _flags(attributes: dict[str, object]) -> set[str]:

@@ -22,6 +22,7 @@ _AND_OR_CELLS |= {name.replace("3", "4"): ops for name, ops in _AND_OR_CELLS.ite
 _CONSTANTS = {"0": Op.ZERO, "1": Op.ONE}
 #: The letters give the clock's edge, and then the level at which each asynchronous pin acts.
 _FLIP_FLOP = re.compile(r"\$_(?:DFF|ALDFF|DFFSR)_([NP])([NP]*)([01]?)_")
+_OF_A_CALL = re.compile(r"\$func\$.*:\d")
 _OWN_ATTRIBUTES = ("src", "single_bit_vector", "hdlname", "init")
 _X, _LATCH = Fault("wire {} can be x or z"), Fault("wire {} is a latch")
 
@@ -86,7 +87,7 @@ class _Reader:
 
     def _read_wire_names(self) -> None:
         for name, wire in self._module["netnames"].items():
-            if wire["hide_name"] or "$func$" in name:
+            if wire["hide_name"] or _OF_A_CALL.search(name):
                 continue
             self._draft.signals[name] = wire["bits"]
             if CELL_WIRE in wire["attributes"]:

@@ -55,6 +55,8 @@ _CAST = re.compile(r"\( (?!const )[\w ]+\* \)|const_cast")
 #: The most words and bracketed groups in a list of targets.
 _LONGEST_TARGETS = 256
 _BINDERS = ("del", "delete", "define", "`define", "import", "as", "def", "class", "for", "clear", "load")
+#: After these, a type may stand between a name and its value.
+_DECLARERS = ("const", "constant", "static", "val", "let", "var")
 #: Here a call or a macro can write to a number that it is given, with no sign of that where it is called.
 _BY_REFERENCE = ("", "c", "cpp", "systemverilog", "vhdl", "rust")
 _POINTERS = ("", "c", "cpp", "go", "csharp")
@@ -121,6 +123,9 @@ class _Follower:
         is_alias = name is not self.names[0]
         if is_alias and self._is_rebound(name, start, place):
             return
+        is_declared = not is_alias and code[place - 1] in _DECLARERS
+        if is_declared and any(code[each] in ("=", ":=") for each in right_of(code, place)):
+            raise _MayChangeError
         if name.takes_arguments and code[end] == "(":
             end = code.after(end)
         if not is_constant:

@@ -8,7 +8,9 @@ from gatewright.runtime.errors import InputError
 
 _WIDTHS = {
     1: re.compile(r"\b(?:(?:_B|[bB])ool(?:_|8|ean)?)\b|GF \( 2 \)"),
-    8: re.compile(r"(?i)\b(?:[su]?byte|u?char|bytes|bytearray|u?byteArrayOf)\b|\( ['\"]b['\"] ,"),
+    8: re.compile(
+        r"(?i)\b(?:[su]?byte|u?char|bytes|bytearray|buffer(?= \. from)|u?byteArrayOf)\b|\( ['\"]b['\"] ,"
+    ),
     16: re.compile(r"(?i)\b(?:u?short(?:int|ArrayOf)?)\b|\( ['\"]h['\"] ,"),
 }
 _SIZED = re.compile(

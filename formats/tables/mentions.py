@@ -74,12 +74,12 @@ def is_keyword(code: SourceCode, position: int) -> bool:
 @cache
 def _is_reserved(lexer: str, word: str) -> bool:
     from pygments.lexers import get_lexer_by_name
-    from pygments.token import Keyword, Operator
+    from pygments.token import Keyword, Operator, is_token_subtype
 
     if not lexer:
         return True
     kind, _ = next(get_lexer_by_name(lexer).get_tokens(f"{word} x"))
-    return kind in Keyword or kind in Operator
+    return is_token_subtype(kind, Keyword) or is_token_subtype(kind, Operator)
 
 
 def ends_operand(code: SourceCode, position: int) -> bool:

@@ -140,6 +140,8 @@ def _code_grid(text: str, language: Language, array: str | None) -> Grid:
     found = _chosen(found, name.lower() if code.is_vhdl else name)
     if found:
         nested, grid = found[0].read()
+        if len(found) > 1:
+            raise InputError(f"{len(found)} tables are called {found[0].name}; keep the one that counts")
     elif language.lexer and code[0] not in (*CLOSERS, "'", "SBox"):
         hint = "; to read a C function, give --function" if language.lexer in ("c", "cpp") else ""
         raise InputError(f"holds no table, which is a named list of numbers{hint}")

@@ -1,11 +1,12 @@
 """What stands around a design's logic counts too: attributes, other modules, libraries and architectures."""
 
+import json
 import shutil
 
 import pytest
 from random_vhdl import LIBRARIES
 
-from gatewright import InputError, TableOptions, equiv
+from gatewright import InputError, TableOptions, check, equiv
 from gatewright.api.operands import load_designs
 from gatewright.formats.circuits.files import read_circuit, read_design
 
@@ -185,3 +186,38 @@ def test_a_string_keeps_a_no_break_space(tmp_path):
     )
     (path := tmp_path / "m.v").write_text(text, encoding="utf-8")
     assert read_circuit(path)(0) == 0xC2A0
+
+
+@pytest.mark.parametrize("struct", ["", "typedef struct packed {logic x;} s; s q; assign q = '{x: r};"])
+@pytest.mark.parametrize(
+    "block",
+    [
+        "always_ff @(posedge clk) begin logic t; t <= a[0] ^ @; end",
+        "always_ff @(posedge clk) begin automatic logic t = a[0] ^ @; end",
+        "always_comb for (int i = 0; i < 2; i++) begin : named logic t; t = a[i] ^ @; end",
+        "wire t$func$1 = a[0] ^ @;",
+    ],
+)
+def test_a_variable_of_a_block_can_leak(block, struct, saved):
+    """Only one of Yosys's front ends reads the struct."""
+    header = "module m(input logic clk, r, input logic [1:0] a, output logic [1:0] c);"
+    roles = {"a": "share-major:2", "c": "share-major:2", "r": "random"}
+    for other, is_secure in ("r", True), ("a[1]", False):
+        body = block.replace("^ @", f"^ {other}")
+        path = saved("m.sv", f"{header} always_ff @(posedge clk) c <= a; {body} {struct} endmodule")
+        assert bool(check(path, property="probing", roles=roles)) == is_secure
+
+
+def test_a_json_connection_that_may_be_signed_is_refused(saved):
+    def module(bits, cells):
+        ports = {"a": {"direction": "input", "bits": bits}, "y": {"direction": "output", "bits": bits[-1:]}}
+        return {
+            "ports": ports,
+            "cells": cells,
+            "netnames": {name: {"bits": ports[name]["bits"]} for name in ports},
+        }
+
+    cells = {"u": {"type": "part", "connections": {"a": [2]}}}
+    text = json.dumps({"modules": {"part": module([2, 3], {}), "top": module([2], cells)}})
+    with pytest.raises(InputError, match="pin a of u lacks some bits"):
+        read_design(saved("n.json", text))

@@ -406,3 +406,42 @@ def test_blocks_are_not_taken_for_rows(extension, rows):
 @pytest.mark.parametrize(("extension", "rows"), [("jl", "[[1,1,0], [0,1,1]]"), ("m", "[[1 1 0]; [0 1 1]]")])
 def test_inner_lists_that_are_rows(extension, rows):
     assert parse_matrix(f"M = {rows}", suffix=f".{extension}") == parse_matrix("1 1 0\n0 1 1")
+
+
+CASES = "".join(f"{x}: return {y}; " for x, y in enumerate(BOX))
+
+
+@pytest.mark.parametrize(
+    ("extension", "text", "array"),
+    [
+        ("rs", f"mod old {{ const S: [u8; 8] = [{LIST}]; }}\nconst S: [u8; 8] = [{LIST}];", "S"),
+        (
+            "rs",
+            f"trait T {{ const S: [u8; 8] = [{LIST}]; }}\nimpl T for U {{ const S: [u8; 8] = make(); }}",
+            "S",
+        ),
+        ("go", f"var S [8]byte = [8]byte{{{LIST}}}\nfunc f() {{ var S [8]byte = g() }}", "S"),
+        (
+            "vhd",
+            f"type t is array (0 to 7) of integer; constant S : t := ({LIST});\nconstant S : t := f(1);",
+            "S",
+        ),
+        (
+            "svh",
+            "".join(
+                f"function int {name}(input logic [2:0] x); case (x) {CASES} endcase endfunction\n"
+                for name in "fg"
+            ),
+            "return",
+        ),
+    ],
+)
+def test_a_second_definition_of_the_name_is_refused(extension, text, array):
+    assert read(extension, text.partition("\n")[0], array) == BOX
+    with pytest.raises(InputError, match=r"is set or changed here too|2 tables are called"):
+        read(extension, text, array)
+
+
+def test_a_buffer_holds_bytes():
+    with pytest.raises(InputError, match="256 does not fit in the 8 bits"):
+        read("js", f"const S = Buffer.from({list(range(512))});")

@@ -47,6 +47,8 @@ class Expressions:
 
     def __init__(self, signals: Signals, owner: Node) -> None:
         self.signals, self.logic, self._owner = signals, signals.logic, owner
+        #: The name of each cell that a block declares, outside any function.
+        self.block_cells: dict[int, str] = {}
         #: A cell is the net of a signal's bit, or a fresh number for a bit of a local variable. The cell
         #: ``-net`` holds what a non-blocking assignment will give that net.
         self.memory = Memory(signals.fresh, lambda _: signals.fresh(1)[0], signals.logic.mux)
@@ -204,6 +206,8 @@ class Expressions:
                 for cell, bit in zip(cells, part):
                     if cell is not None:
                         self.has_side_effects |= self.call_depth > 0 and cell not in memory.locals
+                        if cell in self.block_cells:
+                            self.signals.draft.block_values.setdefault(bit, self.block_cells[cell])
                         old = bit if chosen == 1 else memory.read(sign * cell)
                         memory.write(sign * cell, self.logic.mux(chosen, old, bit))
 

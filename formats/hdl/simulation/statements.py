@@ -9,7 +9,7 @@ from pyslang import ast
 
 from gatewright.formats.hdl.logic import Word, constant, value_of
 from gatewright.formats.hdl.memory import MAX_ROUNDS, MAX_UNCERTAIN_ROUNDS, Writes
-from gatewright.formats.hdl.simulation.expressions import Expressions
+from gatewright.formats.hdl.simulation.expressions import Expressions, Selection
 from gatewright.formats.hdl.simulation.signals import (
     Node,
     Signals,
@@ -162,8 +162,13 @@ class Interpreter(Expressions):
             self._set(self.frame[symbol], self._unset(symbol))
         elif symbol not in self.frame and (is_automatic or self.call_depth):
             self.frame[symbol] = self.memory.allocate(self._unset(symbol))
+        if not self.call_depth and symbol.type.isFixedSize and symbol.type.isBitstreamType():
+            self.block_cells |= dict.fromkeys(
+                self.frame.get(symbol) or self.signals.nets(symbol), symbol.name
+            )
         if symbol.initializer is not None and is_automatic:
-            self._set(self.frame[symbol], self.value(symbol.initializer))
+            cells = self.frame[symbol]
+            self.store([Selection([(1, cells)], len(cells), True)], self.value(symbol.initializer), symbol)
 
     def _unset(self, symbol: Node) -> Word:
         """A static variable of a function has what an earlier call left, which counts as x."""

@@ -141,4 +141,5 @@ def _match_names(simulated: Draft, reading: Draft) -> None:
                     pairs[read] = own
                 elif drivers[read][0] is Op.COPY:
                     read = drivers[read][1][0]
+    # The proof pairs nets by the names of their signals, and no signal has this one.
     reading.signals[""], simulated.signals[""] = [*pairs], [*pairs.values()]
