@@ -11,7 +11,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import count, filterfalse, pairwise
 
-from gatewright.formats.circuits.clocks import remove_clock, steps_on_falling_edge
+from gatewright.formats.circuits.clocks import mixed_with_clocks, remove_clock, steps_on_falling_edge
 from gatewright.formats.circuits.covers import drive_with_cover
 from gatewright.formats.circuits.lines import source_text
 from gatewright.formats.circuits.three_inputs import ThreeInputGates
@@ -289,6 +289,11 @@ class _Flattener:
         aliases = netlist.aliases()
         live = netlist.reach(outputs) if self._undefined else set()
         undefined = {net: source for net, source in self._undefined.items() if net in live}
+        _, mixed = mixed_with_clocks(netlist, [pin for pin, _ in clocks.values()] * self._keep_unused)
+        for net in sorted(filter(netlist.name, mixed), key=str):
+            raise InputError(
+                f"wire {netlist.name(net)} mixes the clock with data", line=netlist.lines.get(net)
+            )
         falling_edge, clock = steps_on_falling_edge(netlist, clocks), remove_clock(netlist, clocks, outputs)
         if clock and len(clocks) != len(registers):
             raise InputError(f"there is more than one clock: some latches name {clock}, and others none")

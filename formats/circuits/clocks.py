@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
+from gatewright.model.circuit.cones import reachable
 from gatewright.model.circuit.gates import Op
 from gatewright.model.circuit.netlist import Net, Netlist
 from gatewright.runtime.errors import InputError
+
+_BUFFERS = (Op.COPY, Op.NOT)
 
 
 def remove_clock(
@@ -36,6 +39,17 @@ def remove_clock(
     return netlist.inputs.pop(clock)
 
 
+def mixed_with_clocks(netlist: Netlist, pins: Iterable[Net]) -> tuple[set[Net], set[Net]]:
+    """The nets that depend on the input behind one of these pins, and those that mix it with another."""
+    drivers = netlist.drivers
+    wires = reachable(pins, lambda net: drivers[net][1] if drivers.get(net, (None,))[0] in _BUFFERS else ())
+    clocked, mixed = set[Net](), set[Net]()
+    for clock in wires & netlist.inputs.keys():
+        clocked |= (own := netlist.dependants([clock]))
+        mixed |= own & netlist.dependants(netlist.inputs.keys() - {clock})
+    return clocked, mixed
+
+
 def steps_on_falling_edge(netlist: Netlist, clocks: Mapping[Net, tuple[Net, bool]]) -> bool:
     return not all(_source(netlist, register, *pin)[1] for register, pin in clocks.items())
 
@@ -44,7 +58,7 @@ def _source(netlist: Netlist, register: Net, net: Net, rising: bool) -> tuple[Ne
     seen = set()
     while net not in netlist.inputs:
         op, operands = netlist.drivers.get(net, (None, ()))
-        if op not in (Op.COPY, Op.NOT) or net in seen:
+        if op not in _BUFFERS or net in seen:
             cause = (
                 f"the clock of register {netlist.describe(register)} is gated or derived, "
                 "and not by a latch-based clock gate"

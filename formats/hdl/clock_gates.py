@@ -57,7 +57,7 @@ def _readings(draft: Draft, pin: Net, rising: bool) -> Iterator[tuple[Net, tuple
         inner = {operand for net in tree - {clock} for operand in draft.netlist.drivers[net][1]} - tree
         data = sorted((net for net in inner - {*latches.values()} if _varies(draft, net)), key=str)
         held = {net: latches[net] for net in latches if net in tree}
-        if 2 * len(data) + len(held) <= _MOST_VARIABLES:
+        if 2 * len(data) + len(held) <= _MOST_VARIABLES and not _combines_latches(draft, clock, tree):
             for edge in 1, 0:
                 if (enable := _enable(draft, pin, rising, (clock, edge), data, held)) is not None:
                     yield enable, (clock, bool(edge))
@@ -69,6 +69,15 @@ def _driven_by(draft: Draft, clock: Net, cone: set[Net]) -> set[Net]:
         for operand in draft.netlist.drivers.get(net, (None, ()))[1]:
             readers.setdefault(operand, []).append(net)
     return reachable([clock], lambda net: readers.get(net, ()))
+
+
+def _combines_latches(draft: Draft, clock: Net, tree: set[Net]) -> bool:
+    """Such a gate is logic that can leak, and the enable that replaces the tree may not have it."""
+    behind = tree - _driven_by(draft, clock, tree - draft.latches.keys())
+    return any(
+        sum(_varies(draft, each) for each in draft.netlist.drivers[net][1]) > 1
+        for net in behind - draft.latches.keys()
+    )
 
 
 def _varies(draft: Draft, net: Net) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from gatewright.formats.circuits.clocks import remove_clock, steps_on_falling_edge
+from gatewright.formats.circuits.clocks import mixed_with_clocks, remove_clock, steps_on_falling_edge
 from gatewright.model.circuit.cones import reachable
 from gatewright.model.circuit.design import Design, Undefined
 from gatewright.model.circuit.gates import Circuit, Op
@@ -183,10 +183,8 @@ class Draft:
         kept = netlist.reach((netlist.names.keys() | self.cell_pins) & netlist.drivers.keys())
         for net in sorted(kept - live - netlist.drivers.keys() - netlist.inputs.keys(), key=str):
             netlist.drive(net, Op.ZERO, ())
-        clock_tree = netlist.reach(net for net, _ in self.clocks.values())
-        clocked = netlist.dependants(clock_tree & netlist.inputs.keys())
-        data = netlist.dependants(netlist.inputs.keys() - clock_tree)
-        for net in sorted(kept & clocked & data - live, key=str):
+        clocked, mixed = mixed_with_clocks(netlist, (net for net, _ in self.clocks.values()))
+        for net in sorted(kept & mixed - live, key=str):
             raise self.error(net, Fault("wire {} mixes the clock with data"))
         return kept - clocked
 

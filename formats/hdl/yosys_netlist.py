@@ -79,6 +79,9 @@ class _Reader:
             self._read_cell(cell, line)
             if CELL_WIRE in cell["attributes"].get("src", ""):
                 self._draft.cell_gates.update(islice(reversed(drivers), len(drivers) - known))
+            elif self._keeps_x:
+                # No simulated reading judges this one, so it is a netlist, whose cells are all built.
+                self._draft.cell_pins.update(cell["connections"].get("Y", cell["connections"].get("Q", ())))
         return self._draft
 
     def _line(self, item: _Json) -> int | None:

@@ -221,3 +221,52 @@ def test_a_json_connection_that_may_be_signed_is_refused(saved):
     text = json.dumps({"modules": {"part": module([2, 3], {}), "top": module([2], cells)}})
     with pytest.raises(InputError, match="pin a of u lacks some bits"):
         read_design(saved("n.json", text))
+
+
+SHARES = {"a": "share-major:2", "y": "share-major:2", "r": "random"}
+REFRESH = """module m(input clk, input [1:0] a, input r, output reg [1:0] y);
+    always @(posedge clk) y <= a ^ {r, r}; reg q; @ endmodule"""
+
+
+@pytest.mark.parametrize(
+    "unread",
+    [
+        "wire c = a[0] ^ a[1]; always @(posedge c) q <= a[0];",
+        "wire c = a[0] ^ a[1], g = clk & c; always @(posedge g) q <= c;",
+        "reg h, k; always @* if (!clk) h = a[0]; always @* if (!clk) k = a[1];"
+        "wire t = h ^ k, g = clk & (t | ~t); always @(posedge g) q <= r;",
+    ],
+)
+def test_an_unread_register_hides_no_wire_in_its_clock(unread, saved):
+    with pytest.raises(InputError, match=r"gated or derived|mixes the clock with data|is a latch"):
+        check(saved("m.v", REFRESH.replace(" @ ", f" {unread} ")), property="probing", roles=SHARES)
+
+
+def test_unread_logic_on_the_clock_of_a_blif_is_refused_where_it_could_leak(saved):
+    path = saved("m.blif", ".inputs clk a\n.outputs y\n.latch a y re clk 0\n.names clk a t\n11 1\n.end\n")
+    assert read_design(path).register_count == 1
+    with pytest.raises(InputError, match="wire t mixes the clock with data"):
+        read_design(path, keep_unused=True)
+
+
+def test_an_unread_cell_of_a_json_netlist_can_leak(saved):
+    bits = {"a": [2, 3], "y": [2, 3], "r": [5]}
+    ports = {name: {"direction": "output" if name == "y" else "input", "bits": bits[name]} for name in bits}
+    cells = {"leak": {"type": "$_XOR_", "connections": {"A": [2], "B": [3], "Y": [4]}}}
+    for given, is_secure in ({}, True), (cells, False):
+        path = saved("m.json", json.dumps({"modules": {"m": {"ports": ports, "cells": given}}}))
+        assert bool(check(path, property="probing", roles=SHARES)) == is_secure
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "reg t; always @* t = a; initial t <= 1;",
+        'reg t = 0;\n`ifndef SYNTHESIS\nfunction string f(); t = 1; return ""; endfunction '
+        "string s = f();\n`endif",
+        "integer t = 0;\n`ifndef SYNTHESIS\ninteger n; always @(a) n = $random(t);\n`endif",
+    ],
+)
+def test_a_write_from_the_side_is_not_overlooked(code, saved):
+    with pytest.raises(InputError, match=r"overwrites|is not a construct that is read|driven twice"):
+        read_circuit(saved("m.sv", f"module m(input a, output y);\n{code}\nassign y = a ^ |t; endmodule"))

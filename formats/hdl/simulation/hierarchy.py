@@ -121,6 +121,9 @@ class _Walk:
                     and member.type.isBitstreamType()
                 ):
                     self._signals.nets(member)
+                elif member.initializer is not None:
+                    with processes.attempt(member.initializer):
+                        raise not_modelled(member.initializer)
             elif kind is _Kind.ContinuousAssign:
                 with processes.attempt(member.assignment):
                     self._require_plain_strength(member)

@@ -52,6 +52,8 @@ class Processes:
         self._listeners: list[_Listener] = []
         self._initial: Writes[int] = {}
         self._set_by_blocks: Writes[int] = {}
+        #: The ``initial`` block of each net that it assigns with ``<=``, after the other blocks have run.
+        self._set_late: dict[int, Node] = {}
         #: The block of each register that is assigned with ``=``.
         self._blocking: dict[int, Node] = {}
         #: What each clocked block reads: the block, the stand-in and the net.
@@ -119,7 +121,9 @@ class Processes:
         with self.attempt(body):
             if kind is _Block.Initial:
                 run = self._run(block, body)
-                self._end_initial(run, block, self._final(run, self._writes(run)))
+                writes = self._writes(run)
+                self._set_late |= {-cell: block for cell in writes if cell < 0}
+                self._end_initial(run, block, self._final(run, writes))
             elif kind in (_Block.AlwaysComb, _Block.AlwaysLatch):
                 self._combinational(block, body, None)
             elif kind is not _Block.Final:
@@ -135,6 +139,13 @@ class Processes:
             elif net not in self._drivers:
                 self._drivers[net] = Op.COPY, (bit,)
                 constants.add(net)
+            elif (
+                net in self._set_late
+                and net not in signals.draft.registers
+                and net not in signals.draft.latches
+            ):
+                cause = "wire {} has a driver, whose first value an initial block overwrites; remove that"
+                signals.spoil([net], cause, self._set_late[net])
         for block, reads, events, drives in self._listeners:
             if missed := reads - events - constants:
                 name = netlist.describe(min(missed))

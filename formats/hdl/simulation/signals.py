@@ -207,7 +207,9 @@ def written(node: Node) -> set[Node]:
     return found
 
 
-_ONLY_READS = re.compile(r"\$\w+|name|size|num|len|first|last|next|prev|sum|product|and|x?or|min|max|find\w*")
+_ONLY_READS = re.compile(
+    r"\$(?!u?random$|dist_)\w+|name|size|num|len|first|last|next|prev|sum|product|and|x?or|min|max|find\w*"
+)
 _SELECTS = (ast.ElementSelectExpression, ast.RangeSelectExpression, ast.MemberAccessExpression)
 #: For ``++`` and ``--``: what they add, and whether their own value is the old one.
 STEPS = {
