@@ -23,6 +23,8 @@ _CHECKED = (
     "-fno-strict-aliasing",
     *("-fsanitize=shift,signed-integer-overflow,array-bounds,integer-divide-by-zero", "-fsanitize-trap=all"),
     *("-Werror=unsequenced", "-Werror=implicit-function-declaration"),
+    # Clang folds an initialiser to a value of its own choice, with no test at run time.
+    *(f"-Werror={name}" for name in ("shift-count-overflow", "shift-count-negative", "gnu-folding-constant")),
 )
 #: Clang puts its own meaning for a call of one of these, even if the program defines it.
 _BUILT_IN = [

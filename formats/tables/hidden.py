@@ -34,6 +34,12 @@ def hidden_mentions(code: SourceCode, name: str, own: range, depth: int) -> Iter
     if lexer == "python":
         yield from _written_in_python(code, name, own)
         yield from (each for each in code.places("import") if each > own.start and code[each + 1] == "*")
+        # Sage names the generators of a ring in this way.
+        yield from (
+            each for each in code.places(name) if re.search(r"\. < (?:\w+ , )*$", code.text(each - 20, each))
+        )
+    if lexer == "kotlin" and code.text(own.stop, own.stop + 2) == "get ( ":
+        yield own.stop
     if lexer in ("python", "") and code.places("match"):
         # A name in a pattern is given the value that matches.
         for case in filter(code.starts_line, code.places("case")):

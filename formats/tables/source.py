@@ -74,7 +74,8 @@ _PREFIX = re.compile(
 _TAKES_BYTES = re.compile(r"""(?:^|\b(?:bytes|bytearray|list|tuple|SBox) \( |fromhex |['"][bB]['"] , |& )$""")
 #: Between bytes and an array of wider words, the memory is copied and not the entries.
 _COPIES_MEMORY = re.compile(
-    r"""['"][hHiIlL]['"] , byte|\bbyte(?:s|array) \( (?:\w+ \. )*(?:as)?array \( (?!['"]B)"""
+    r"""['"][hHiIlL]['"] , byte"""
+    r"""|\bbyte(?:s|array) \( (?:\w+ \. )*(?:(?:as)?array|u?int(?!8)\d+) \( (?!['"]B)"""
 )
 _ARGUMENTS = r"(?:(?:dtype|big_endian|sparse) = (?:\w+ \. )?\S+ |(?:np \. )?u?int\d* )"
 _SUFFIX = re.compile(
@@ -603,8 +604,11 @@ def _from_statements(code: SourceCode, run: EntryStatements, is_chosen: bool) ->
             width = type_width(spelled_out(code, head))
             declarations.shaped(entries, declarations.lengths(code, head)[:indices])
         entries = [in_type(cell, head, width, code) for cell in leaves(entries)]
-    if selector:
-        require_unchanged(code, selector, own, 0)
+    for name in filter(None, (selector, function)):
+        require_unchanged(code, name, own, 0)
+    if function and code.language.lexer in ("javascript", "typescript"):
+        for place in (each for each in code.places("return") if each in own and code.starts_line(each + 1)):
+            raise InputError("this return ends with its line, and so has no value", line=code.lines[place])
     inputs = list(declarations.heads(code, selector, own)) if selector else []
     for head in inputs:
         kind = spelled_out(code, head)

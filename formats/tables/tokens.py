@@ -13,7 +13,7 @@ from gatewright.runtime.errors import InputError
 _TOKEN = re.compile(
     r"""\\?\n | ,(?:\ *+\d++,){16,}+ | \d*[xXbBoO]?"(?:[^"\\\n]|\\.)*+" | \d*'[hbodHBOD][\da-fA-FxXzZ_]++(?!')
         | b'(?:[^'\\\n]|\\.)*+'
-        | (?<![\w)\].])'(?![{(])(?:[^'\\\n]|\\.)*+' | 16\#\w+\# | \d+\.(?!\.)\d*(?:e\+\d+)? | \d+e\+\d+
+        | (?<![\w)\]}.])'(?![{(])(?:[^'\\\n]|\\.)*+' | 16\#\w+\# | \d+\.(?!\.)\d*(?:e\+\d+)? | \d+e\+\d+
         | [$`]?\w+ | \.\.\. | \+\+ | -- | :: | => | (?:<<|>>>?|\*\*|//|&\^|[-+*/%^&|<>=!:])?= | \S""",
     re.VERBOSE,
 )
@@ -369,7 +369,11 @@ class SourceCode:
     def cell(self, text: str, line: int) -> GridCell:
         """An entry, with the literals of VHDL and Python spelled as `GridCell` knows them."""
         if not text.isalnum() or text[0] in "TtFf":
-            text = {"true": "1", "false": "0"}.get(text.lower(), text)
+            lexer = self.language.lexer
+            # Elsewhere these are names, which the program may give any value.
+            if lexer in ("", "c", "cpp") or text.islower() or (lexer == "python" and text.istitle()):
+                text = {"true": "1", "false": "0"}.get(text.lower(), text)
+            text = f"the name {text}" if lexer and "$" in text[:2] else text
             if self.is_vhdl and (found := re.fullmatch(r'(\d*)([xbo]?)"(\w+)"', text)):
                 bits, letter = {"x": (4, "h"), "o": (3, "o")}.get(found[2], (1, "b"))
                 text = f"{found[1] or bits * len(found[3].replace('_', ''))}'{letter}{found[3]}"

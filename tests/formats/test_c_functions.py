@@ -64,7 +64,7 @@ def test_the_examples_meet_their_standards(cipher):
         ("uint32_t t[2]; t[in[0] & 1] = 1; out[0] = t[0];", "index of a write"),
         ("out[0] = in[0] << (in[1] & 7);", "amount of a shift depends"),
         ("out[0] = in[0] / 3;", "power of two"),
-        ("out[0] = in[0] << 32;", "undefined behaviour: a shift"),
+        ("int n = 32; out[0] = in[0] << n;", "undefined behaviour: a shift"),
         ("out[0] = (uint8_t)in[0] << 24;", "undefined behaviour on the input"),
         ("out[0] = (int)in[0] + (int)in[1];", "overflow of a signed integer"),
         ("out[0] = (uint16_t)in[0] * 65535;", "overflow of a signed integer"),
@@ -188,3 +188,13 @@ def test_bit_fields_and_names_mean_what_they_do_to_a_linker(first, second):
 def test_another_order_of_bytes_is_refused(head):
     with pytest.raises(InputError, match="poisoned"):
         read_program(saved(head + "uint8_t f(uint8_t x) { return x; }"), {})
+
+
+@pytest.mark.parametrize(
+    "definition", ["static const uint32_t M = (1u << @) - 1;", "enum { M = (1u << @) - 1 };"]
+)
+def test_a_shift_in_an_initialiser_must_be_in_range(definition):
+    text = f"{definition} uint32_t f(uint32_t x) {{ return x & M; }}"
+    assert read_circuit(saved(text.replace("@", "4")))(0xFF) == 0xF
+    with pytest.raises(InputError, match=r"f\.c:3: (?:shift count|expression is not an integer constant)"):
+        read_circuit(saved(text.replace("@", "32")))

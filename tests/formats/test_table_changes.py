@@ -445,3 +445,25 @@ def test_a_second_definition_of_the_name_is_refused(extension, text, array):
 def test_a_buffer_holds_bytes():
     with pytest.raises(InputError, match="256 does not fit in the 8 bits"):
         read("js", f"const S = Buffer.from({list(range(512))});")
+
+
+SWITCH = "function s(x) { switch (x) {" + "".join(f"case {x}: return {y};" for x, y in enumerate(BOX)) + "} }"
+
+
+@pytest.mark.parametrize(
+    ("extension", "sound", "faulty"),
+    [
+        ("js", SWITCH, f"{SWITCH}\ns = x => 0;"),
+        ("js", SWITCH, SWITCH.replace("return 7", "return\n7")),
+        ("js", f"const S = [{LIST}];", f"const $3 = 7, S = [{LIST.replace('3', '$3')}];"),
+        ("py", f"S = [{LIST.replace('1', 'True')}]", f"TRUE = 3\nS = [{LIST.replace('1', 'TRUE')}]"),
+        ("py", f"S = np.uint16([{LIST}])", f"S = bytes(np.uint16([{LIST}]))"),
+        ("sage", f"S = ({LIST})\nR.<x> = GF(2)[]", f"S = ({LIST})\nR.<x, S> = GF(2)[]"),
+        ("kt", f"val S = listOf({LIST})", f"val S = listOf({LIST})\n  get() = field.reversed()"),
+        ("m", f"S = [{LIST}];\nx = {{1}}'; y = S';", f"S = [{LIST}];\nx = {{1}}'; S(1) = 0; y = S';"),
+    ],
+)
+def test_a_language_gives_a_near_form_another_meaning(extension, sound, faulty):
+    assert read(extension, sound) == BOX
+    with pytest.raises(InputError):
+        read(extension, faulty)
