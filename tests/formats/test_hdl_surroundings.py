@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 
 import pytest
 from random_vhdl import LIBRARIES
@@ -270,3 +271,23 @@ def test_an_unread_cell_of_a_json_netlist_can_leak(saved):
 def test_a_write_from_the_side_is_not_overlooked(code, saved):
     with pytest.raises(InputError, match=r"overwrites|is not a construct that is read|driven twice"):
         read_circuit(saved("m.sv", f"module m(input a, output y);\n{code}\nassign y = a ^ |t; endmodule"))
+
+
+RESET = "always @(posedge c) r <= #{} a; always @(posedge c or posedge r) if (r) y <= #{} 0; else y <= #1 b;"
+
+
+@pytest.mark.parametrize(
+    ("code", "is_refused"),
+    [
+        (RESET.format(0, 0), True),
+        (RESET.format(0, 1), False),
+        (RESET.format(1, 0), False),
+        ("always @* if (a) y <= #2 b; else y <= 0;", True),
+        ("always @* if (a) y <= #2 b; else y <= #2 0;", False),
+        ("always @* begin y = 0; if (a) y <= b; end", True),
+    ],
+)
+def test_a_pending_assignment_must_not_land_last(code, is_refused, saved):
+    path = saved("m.v", f"module m(input c, a, b, output reg y); reg r; {code} endmodule")
+    with pytest.raises(InputError, match="out of order") if is_refused else nullcontext():
+        assert read_design(path).output_names == ("y",)

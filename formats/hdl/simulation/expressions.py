@@ -47,6 +47,8 @@ class Expressions:
 
     def __init__(self, signals: Signals, owner: Node) -> None:
         self.signals, self.logic, self._owner = signals, signals.logic, owner
+        #: The delay of the ``<=`` that is being run, and all those with which each cell is assigned.
+        self.delay, self.delays = 0.0, dict[int, set[float]]()
         #: The name of each cell that a block declares, outside any function.
         self.block_cells: dict[int, str] = {}
         #: A cell is the net of a signal's bit, or a fresh number for a bit of a local variable. The cell
@@ -206,6 +208,8 @@ class Expressions:
                 for cell, bit in zip(cells, part):
                     if cell is not None:
                         self.has_side_effects |= self.call_depth > 0 and cell not in memory.locals
+                        if sign < 0:
+                            self.delays.setdefault(cell, set()).add(self.delay)
                         if cell in self.block_cells:
                             self.signals.draft.block_values.setdefault(bit, self.block_cells[cell])
                         old = bit if chosen == 1 else memory.read(sign * cell)

@@ -30,6 +30,7 @@ _LEVELS = {ast.EdgeKind.PosEdge: 1, ast.EdgeKind.NegEdge: 0}
 _SOME_EVENT = 0
 _STALE = "wire {} can be x: its block reads it before it assigns it"
 _LATCH = "wire {} is a latch: on some path through its block it gets no value, and can be x"
+_OVERTAKEN = "wire {} can get its values out of order; assign it in one way, with one delay"
 _RACE = "{} is assigned with = in one clocked block and reaches another, which is a race; use <="
 _LOAD = (
     "wire {} is loaded asynchronously with a value that can change, which simulation and synthesis read "
@@ -62,6 +63,9 @@ class Processes:
         self._deferred: dict[int, Node] = {}
         #: The delta cycles at each port of a VHDL entity, with the assignment that states them.
         self._lags: dict[Net, tuple[Lag, Node]] = {}
+        #: Each reset with less delay than the data of its register: the block, both nets and the difference.
+        self._early_resets: list[tuple[Node, int, int, float]] = []
+        self._least_delays: dict[Net, float] = {}
         self._loads: list[tuple[Node, int, int]] = []
         #: The most rounds that the loops of any one block make.
         self.rounds = 0
@@ -160,6 +164,7 @@ class Processes:
             self._check_races()
             self._check_clocks()
             self._check_entities()
+            self._check_resets()
             for block, net, value in self._loads:
                 if any(n in netlist.inputs or n in signals.draft.clocks for n in netlist.reach([value])):
                     signals.spoil([net], _LOAD, block)
@@ -217,6 +222,9 @@ class Processes:
             body = body.stmt
         run = self._run(block, body)
         writes, memory = self._writes(run), run.memory
+        for net, delays in run.delays.items():
+            if len(delays) > 1 or (net in writes and -net in memory.stand_ins):
+                signals.spoil([net], _OVERTAKEN, block)
         late = [-cell for cell in memory.stand_ins if cell < 0 and -cell not in writes]
         latches = {net: memory.stand_ins.pop(-net) for net in late}
         final, reads = self._final(run, writes), set()
@@ -269,8 +277,11 @@ class Processes:
                 if bit == pulse.memory.stand_ins.get(net):
                     continue
                 shown[net] = logic.mux(active, shown[net], bit)
+                if (lead := max(run.delays.get(net, [0])) - min(pulse.delays.get(net, [0]))) > 0:
+                    self._early_resets.append((block, net, reset, lead))
                 self._loads += [(block, net, bit)] * (bit not in (0, 1) and not is_free)
         self._connect(block, run, {})
+        self._least_delays |= {registers[net]: min(run.delays[net]) for net in run.delays.keys() & registers}
         signals.drive(shown, list(shown.values()), block)
         signals.draft.registers.update(registers.items())
         signals.draft.clocks.update(
@@ -302,6 +313,14 @@ class Processes:
         for net in {net for later, _ in paths.races(loaded, routes.get) for net in later}:
             cause = "the clock {} is late for only some registers, so it races with the data"
             self._signals.spoil([cast(int, net)], cause, self._lags[net][1])
+
+    def _check_resets(self) -> None:
+        """A reset that comes from a register can act while the value of the same edge is still on its way."""
+        draft = self._signals.draft
+        behind = cache(lambda reset: draft.logic_behind([reset]) & draft.clocks.keys())
+        for block, net, reset, lead in self._early_resets:
+            if any(self._least_delays.get(register, 0) < lead for register in behind(reset)):
+                self._signals.spoil([net], _OVERTAKEN, block)
 
     def _check_clocks(self) -> None:
         """A clock that is late for only some registers finds the others already changed."""

@@ -98,6 +98,7 @@ class Interpreter(Expressions):
         if not node.isNonBlocking or not (timing or self._delays):
             return super().assignment(node, implied)
         delay = timing.expr.eval(ast.EvalContext(self._owner)).convertToReal().value if timing else 0
+        self.delay = delay or 0.0
         word, writes = self.memory.try_path(partial(super().assignment, node))
         for cell, value in writes.items():
             if delay is None or (cell in self.memory.values and delay < self._delays.get(cell, 0)):
